@@ -1,0 +1,1 @@
+"""The `amwi` command."""

@@ -1,0 +1,1 @@
+"""Backbones, engines and imprinting rules."""

@@ -1,0 +1,73 @@
+"""The seams of the model: image → Backbone → Features → Head → mask, with a Rule making the Head."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+BACKGROUND = 0
+OTHER = -1  # none of the classes that the example lists; it may be any other class
+UNLABELLED = -2  # teaches nothing
+
+
+@dataclass(frozen=True)
+class Example:
+    """A lesson as the model sees it: class ids in place of names."""
+
+    image: np.ndarray  # H×W×3 uint8 RGB
+    target: np.ndarray  # H×W int16: a listed class id, OTHER or UNLABELLED
+    listed: tuple[int, ...]  # ascending; one with no pixels says "none here"; may hold BACKGROUND
+
+
+class Features(NamedTuple):
+    """What a backbone saw. Every tensor covers the whole image, edge to edge."""
+
+    pixels: torch.Tensor  # 3×H×W uint8 RGB: the image at the size that the network took
+    maps: tuple[torch.Tensor, ...]  # each h×w×d float32, one a resolution, coarsest first
+
+
+class Backbone(Protocol):
+    """A frozen network. It may be called from several threads, and never reuses what it returned."""
+
+    key: str  # equal keys give equal features: it covers the weights, the input size and the engine
+    device: torch.device
+
+    def __call__(self, image: np.ndarray) -> Features:
+        """Describe an H×W×3 uint8 RGB image."""
+
+
+class Head(Protocol):
+    """A set of filters that never changes once made, so that it is safe to use during teaching."""
+
+    def __call__(self, features: Features, size: tuple[int, int]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return class ids, and 255 times the chance that each is right, both uint8 of `size` (H, W)."""
+
+
+class Rule(Protocol):
+    """Turns examples into filters. One thread uses it at a time, and a call that fails changes nothing."""
+
+    key: str  # covers all but the backbone that `state` depends on
+
+    @property
+    def reversible(self) -> bool:
+        """Whether `remove` works and the order of examples is of no account."""
+
+    def add(self, example: Example) -> None: ...
+
+    def remove(self, example: Example) -> None:
+        """Take back an example that was added. Only where `reversible`."""
+
+    def head(self) -> Head:
+        """The filters for the examples so far. With none, it finds only background."""
+
+    def copy(self) -> Rule:
+        """A cheap, independent copy, to try an example on."""
+
+    def state(self) -> dict[str, torch.Tensor]:
+        """Everything learnt. A tensor is replaced when it changes, never written to."""
+
+    def load_state(self, state: dict[str, torch.Tensor]) -> None:
+        """Take the place of everything learnt. An empty state is a fresh start."""
