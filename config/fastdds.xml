@@ -1,0 +1,37 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Fast DDS settings for large pictures. The default shared-memory segment, 512 KB, is smaller than one frame.
+     The executables of this package load this file by themselves. Give it to a camera's driver with
+     FASTRTPS_DEFAULT_PROFILES_FILE. -->
+<profiles xmlns="http://www.eprosima.com">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>amwi_shared_memory</transport_id>
+      <type>SHM</type>
+      <segment_size>33554432</segment_size>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>amwi_udp</transport_id>
+      <type>UDPv4</type>
+      <!-- Linux caps this at net.core.rmem_max. -->
+      <receiveBufferSize>16777216</receiveBufferSize>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="amwi" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>amwi_shared_memory</transport_id>
+        <transport_id>amwi_udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+  <data_writer profile_name="amwi_writer" is_default_profile="true">
+    <!-- A lost message is noticed at the next heartbeat, which by default is 3 s away. -->
+    <times>
+      <heartbeatPeriod>
+        <sec>0</sec>
+        <nanosec>100000000</nanosec>
+      </heartbeatPeriod>
+    </times>
+  </data_writer>
+</profiles>

@@ -1,0 +1,3 @@
+# The regions of one mask, largest first, with that mask's header.
+std_msgs/Header header
+Object[] objects
