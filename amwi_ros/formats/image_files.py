@@ -1,0 +1,82 @@
+"""Images and masks on disk. A file that cannot be read raises ValueError or OSError, with its name."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from amwi_ros.formats.drawing import CLASS_COLOURS
+
+MAX_PIXELS = 50_000_000
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm"})
+
+
+def is_image_file(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+@contextmanager
+def open_picture(path: Path | str, content: bytes | None = None) -> Iterator[Image.Image]:
+    """Open a picture as it is stored, still undecoded. `content` stands in for the file's bytes."""
+    with Path(path).open("rb") if content is None else io.BytesIO(content) as stream:
+        try:
+            with Image.open(stream) as picture:
+                if picture.width * picture.height > MAX_PIXELS:
+                    raise Image.DecompressionBombError
+                yield picture
+        except Image.DecompressionBombError:
+            raise ValueError(f"{path}: the picture is over the limit of {MAX_PIXELS:,} pixels") from None
+        except UnidentifiedImageError:
+            raise ValueError(f"{path}: not a picture in a known format") from None
+        except (OSError, SyntaxError) as error:  # Pillow's PNG reader raises SyntaxError for a broken chunk
+            raise ValueError(f"{path}: the picture is damaged ({error})") from error
+
+
+def orientation(picture: Image.Image) -> int:
+    """The EXIF orientation: 1 where the pixels are stored upright, else 2 to 8."""
+    value = picture.getexif().get(ExifTags.Base.Orientation)
+    return int(value) if value in range(2, 9) else 1
+
+
+def upright_rgb(picture: Image.Image) -> np.ndarray:
+    """Decode to H×W×3 uint8 RGB, turned as the EXIF tag says."""
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith(("I", "F")):
+        # Pillow would clip these to white. Sensors of 10 to 14 bits fill only part of the range.
+        grey = np.nan_to_num(np.asarray(picture, dtype=np.float32)).clip(0)
+        full_scale = 2 ** max(int(np.ceil(grey.max())).bit_length(), 1) - 1
+        picture = Image.fromarray(np.rint(grey * (255 / full_scale)).astype(np.uint8))
+    return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def read_image(path: Path | str) -> np.ndarray:
+    """Return H×W×3 uint8 RGB, upright."""
+    with open_picture(path) as picture:
+        return upright_rgb(picture)
+
+
+def read_mask(path: Path | str) -> np.ndarray:
+    """Return the H×W integers that a grey or palette file stores, upright. A 1-bit file gives 0 and 255."""
+    with open_picture(path) as picture:
+        ImageOps.exif_transpose(picture, in_place=True)
+        values = np.array(picture.convert("L") if picture.mode == "1" else picture)
+    if values.ndim == 3:
+        raise ValueError(f"{path}: expected a grey or palette mask, not {picture.mode}")
+    return values
+
+
+def write_image(path: Path | str, image: np.ndarray) -> None:
+    """Write H×W×3 uint8 RGB, or H×W grey, in the format that the suffix names."""
+    Image.fromarray(image).save(path, quality=92, compress_level=1)
+
+
+def write_palette_mask(path: Path | str, mask: np.ndarray) -> None:
+    """Write an H×W uint8 mask as a PNG that stores the ids and shows the classes' colours."""
+    picture = Image.fromarray(np.asarray(mask, dtype=np.uint8))
+    picture.putpalette(CLASS_COLOURS.tobytes())
+    picture.save(path, format="PNG")
