@@ -1,0 +1,121 @@
+"""The pixels of ROS image messages. Imports no ROS: rclpy's and rosbags' messages both work."""
+
+import io
+import re
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from amwi_ros import limits
+
+# OpenCV names a mosaic by its second row, from the second column; ROS by the top left corner.
+_BAYER = {
+    "rggb": cv2.COLOR_BayerBG2RGB,
+    "bggr": cv2.COLOR_BayerRG2RGB,
+    "gbrg": cv2.COLOR_BayerGR2RGB,
+    "grbg": cv2.COLOR_BayerGB2RGB,
+}
+_LAYOUTS: dict[str, tuple[int, int | None]] = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    **{f"bayer_{pattern}": (1, code) for pattern, code in _BAYER.items()},
+}
+# encoding -> (type of a sample, samples a pixel, OpenCV's conversion to RGB)
+_COLOUR = {
+    **{f"{name}{bits}": (f"u{bits // 8}", *layout) for name, layout in _LAYOUTS.items() for bits in (8, 16)},
+    # OpenCV's own type names say nothing of colour, so they get its order.
+    **{
+        f"{bits}UC{_LAYOUTS[name][0]}": (f"u{bits // 8}", *_LAYOUTS[name])
+        for name in ("mono", "bgr", "bgra")
+        for bits in (8, 16)
+    },
+    **dict.fromkeys(("yuv422", "uyvy"), ("u1", 2, cv2.COLOR_YUV2RGB_UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), ("u1", 2, cv2.COLOR_YUV2RGB_YUY2)),
+}
+_MASK = {"mono8": "u1", "8UC1": "u1", "mono16": "u2", "16UC1": "u2", "32SC1": "i4"}
+_DEPTH = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+
+
+def decode_image(message: Any) -> np.ndarray:
+    """Return an Image or CompressedImage as H×W×3 uint8 RGB, or raise ValueError.
+
+    The result may share the message's buffer.
+    """
+    if hasattr(message, "format"):
+        return _decompress(message)
+    sample, channels, conversion = _look_up(_COLOUR, message.encoding, "image")
+    pixels = _pixels(message, sample, channels, "image")
+    if channels == 2 and message.width % 2:
+        raise ValueError(f"a {message.encoding} image must have an even width, not {message.width}")
+    return _to_rgb(pixels, conversion)
+
+
+def decode_mask(message: Any) -> np.ndarray:
+    """Return a one-channel Image as H×W integers, or raise ValueError."""
+    return _pixels(message, _look_up(_MASK, message.encoding, "mask"), 1, "mask")
+
+
+def decode_depth(message: Any) -> np.ndarray:
+    """Return a depth Image as H×W float32 metres, NaN where nothing was measured, or raise ValueError."""
+    values = _pixels(message, _look_up(_DEPTH, message.encoding, "depth image"), 1, "depth image")
+    metres = values * np.float32(0.001) if values.dtype == np.uint16 else values
+    return np.where(np.isfinite(metres) & (metres > 0), metres, np.float32("nan"))
+
+
+def _look_up(table: dict[str, Any], encoding: str, what: str) -> Any:
+    if encoding not in table:
+        raise ValueError(f"the {what} has the unknown encoding {encoding[:40]!r}: use one of {', '.join(table)}")
+    return table[encoding]
+
+
+def _pixels(message: Any, sample: str, channels: int, what: str) -> np.ndarray:
+    """Return the samples without the rows' padding, in this machine's byte order."""
+    height, width, step = message.height, message.width, message.step
+    limits.check_size(height, width, f"the {what}")
+    kind = np.dtype(sample).newbyteorder(">" if message.is_bigendian else "<")
+    row = width * channels * kind.itemsize
+    if step < row:
+        raise ValueError(f"the {what}'s step is {step} bytes, too short for {width} {message.encoding} pixels ({row})")
+    data = np.frombuffer(message.data, np.uint8)
+    if data.size < height * step:
+        raise ValueError(f"the {what}'s buffer is short: {data.size} bytes for {height} rows of {step}")
+    rows = np.ascontiguousarray(data[: height * step].reshape(height, step)[:, :row])
+    shape = (height, width) if channels == 1 else (height, width, channels)
+    return rows.view(kind).astype(sample, copy=False).reshape(shape)
+
+
+def _to_rgb(pixels: np.ndarray, conversion: int | None) -> np.ndarray:
+    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    if rgb.dtype == np.uint8:
+        return rgb
+    # Drivers put 10- and 12-bit samples in the low bits without saying so, which would read as nearly black.
+    peak = int(rgb.max())
+    white = next(2**bits - 1 for bits in (10, 12, 16) if peak < 2**bits)
+    return cv2.convertScaleAbs(rgb, alpha=255 / white)
+
+
+def _decompress(message: Any) -> np.ndarray:
+    pixels = _read_picture(message.data)
+    if pixels.ndim == 2:
+        mosaic = re.match(r"bayer_(rggb|bggr|gbrg|grbg)", message.format)
+        return _to_rgb(pixels, _BAYER[mosaic[1]] if mosaic else cv2.COLOR_GRAY2RGB)
+    # image_transport names the order that it handed to OpenCV's encoder, which takes any order for BGR.
+    return _to_rgb(pixels, cv2.COLOR_BGR2RGB if "compressed rgb" in message.format else None)
+
+
+def _read_picture(data: Any) -> np.ndarray:
+    try:
+        with Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as picture:
+            limits.check_size(picture.height, picture.width, "the compressed image")
+            if picture.mode in ("I", "I;16"):
+                return np.array(picture).astype(np.uint16)
+            return np.array(picture if picture.mode in ("RGB", "L") else picture.convert("RGB"))
+    except Image.UnidentifiedImageError:
+        raise ValueError("the compressed image is neither a JPEG nor a PNG") from None
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(f"the compressed image cannot be read: {error}") from None

@@ -1,0 +1,38 @@
+"""How every executable ends: 0 after Ctrl-C, and a plain message for bad input. Quick to import."""
+
+import functools
+import signal
+import sys
+from collections.abc import Callable
+
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
+
+def executable(run: Callable[[], int | None]) -> Callable[[], int]:
+    """Decorate a `main`. The first SIGINT or SIGTERM raises KeyboardInterrupt in it, so its `with` blocks unwind."""
+
+    @functools.wraps(run)
+    def main() -> int:
+        try:
+            for number in _STOPS:
+                signal.signal(number, _interrupt)
+            return run() or 0
+        except KeyboardInterrupt:
+            return 0
+        except (ValueError, OSError) as error:
+            sys.stderr.write(f"error: {error}\n")
+            return 1
+
+    return main
+
+
+def _interrupt(*_: object) -> None:
+    # `ros2 launch` can deliver one Ctrl-C twice, and the second must not break into the clean-up.
+    for number in _STOPS:
+        signal.signal(number, _ignore)
+    raise KeyboardInterrupt
+
+
+def _ignore(number: int, _: object) -> None:
+    # Not SIG_IGN from the start: Python complains of a signal that was already pending when it was set.
+    signal.signal(number, signal.SIG_IGN)

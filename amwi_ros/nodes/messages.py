@@ -1,0 +1,83 @@
+"""NumPy arrays and dictionaries as ROS messages. `formats.ros_image` goes the other way for pixels."""
+
+import array
+from collections.abc import Iterable, Mapping
+
+import cv2
+import numpy as np
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from amwi_ros.msg import Label, Support
+
+_ENCODINGS = {("uint8", ()): "mono8", ("uint8", (3,)): "rgb8", ("uint16", ()): "mono16", ("float32", ()): "32FC1"}
+
+
+def as_bytes(values: np.ndarray) -> array.array:
+    """Return the one kind of buffer that rclpy takes without looking at each element."""
+    data = array.array("B")
+    data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
+    return data
+
+
+def image_message(pixels: np.ndarray, header: Header | None = None) -> Image:
+    """Wrap H×W×3 uint8 RGB, or H×W uint8, uint16 or float32, with unpadded rows."""
+    encoding = _ENCODINGS.get((pixels.dtype.name, pixels.shape[2:]))
+    if encoding is None or pixels.ndim < 2:
+        raise ValueError(f"no image encoding holds {pixels.dtype} of shape {pixels.shape}")
+    height, width = pixels.shape[:2]
+    return Image(
+        header=header or Header(),
+        height=height,
+        width=width,
+        encoding=encoding,
+        step=pixels[:1].nbytes,
+        data=as_bytes(pixels),
+    )
+
+
+def jpeg_message(image: np.ndarray, header: Header | None = None, quality: int = 80) -> CompressedImage:
+    """Compress H×W×3 uint8 RGB as image_transport does."""
+    _, data = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
+    return CompressedImage(header=header or Header(), format="rgb8; jpeg compressed bgr8", data=as_bytes(data))
+
+
+def label_messages(names: Mapping[int, str]) -> list[Label]:
+    return [Label(id=int(value), name=name) for value, name in sorted(names.items())]
+
+
+def label_names(labels: Iterable[Label]) -> dict[int, str]:
+    """Return the labels as value → name, or raise ValueError if a value is listed twice."""
+    names: dict[int, str] = {}
+    for label in labels:
+        if label.id in names:
+            raise ValueError(f"the mask value {label.id} is listed twice")
+        names[label.id] = label.name
+    return names
+
+
+def support_message(
+    image: np.ndarray | None,
+    mask: np.ndarray,
+    labels: Mapping[int, str],
+    lesson_id: str = "",
+    header: Header | None = None,
+) -> Support:
+    """Wrap the arguments of `Segmenter.teach`. With no image, the header's stamp names a recent camera frame."""
+    if mask.dtype == bool and len(labels) == 1:
+        mask = mask * np.int64(next(iter(labels)))
+    lowest, highest = min([mask.min(initial=0), *labels]), max([mask.max(initial=0), *labels])
+    if mask.dtype.kind not in "biu" or lowest < 0 or highest > 65535:
+        raise ValueError(f"a support holds integers from 0 to 65535, not {mask.dtype} from {lowest} to {highest}")
+    return Support(
+        header=header or Header(),
+        id=lesson_id,
+        image=Image() if image is None else image_message(image, header),
+        mask=image_message(mask.astype(np.uint8 if highest < 256 else np.uint16, copy=False), header),
+        labels=label_messages(labels),
+    )
+
+
+def stamp_of(header: Header) -> tuple[int, int]:
+    """Return the stamp in a form that can be compared and hashed."""
+    return header.stamp.sec, header.stamp.nanosec
