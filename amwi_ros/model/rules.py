@@ -1,10 +1,39 @@
 """Picks the rule that a preset names."""
 
-from amwi_ros.model.interfaces import Backbone, Rule
-from amwi_ros.model.presets import Preset
+from collections.abc import Sequence
+
+from amwi_ros.model.interfaces import BACKGROUND, Backbone, Rule
+from amwi_ros.model.naive import NaiveRule
+from amwi_ros.model.paper import BaseFilters, PaperRule
+from amwi_ros.model.presets import VGG16, Preset
+from amwi_ros.model.vgg_weights import BaseWeights
 from amwi_ros.model.whitened import WhitenedRule
 
 
-def make_rule(preset: Preset, backbone: Backbone) -> Rule:
-    """Return the preset's rule, with nothing learnt."""
-    return WhitenedRule(preset, backbone)
+def base_classes(preset: Preset) -> tuple[str, ...]:
+    """Return the names of the classes that the preset knows before any lesson, the background aside."""
+    weights = _base_weights(preset)
+    return tuple(weights.classes) if weights else ()
+
+
+def make_rule(preset: Preset, backbone: Backbone, base_ids: Sequence[int] = ()) -> Rule:
+    """Return the preset's rule with no lesson learnt. `base_ids` are the ids of `base_classes`, in their order."""
+    if preset.rule == "whitened":
+        if preset.finetune_steps:
+            raise ValueError("finetune_steps needs rule 'paper' or 'naive': whitened filters are solved exactly")
+        return WhitenedRule(preset, backbone)
+    base = None
+    if weights := _base_weights(preset):
+        if len(base_ids) != len(weights.classes):
+            raise ValueError(f"{weights.path} has {len(weights.classes)} classes, but got {len(base_ids)} ids")
+        base = BaseFilters((BACKGROUND, *base_ids), weights.read("heads")["filters"], weights.digests["heads"])
+    return (NaiveRule if preset.rule == "naive" else PaperRule)(preset, backbone, base)
+
+
+def _base_weights(preset: Preset) -> BaseWeights | None:
+    """The file whose heads the rule starts from. The whitened rule solves its own, and takes only the network."""
+    if preset.weights is None or preset.rule == "whitened":
+        return None
+    if preset.network != VGG16:
+        raise ValueError("weights from `amwi train` fit only the preset 'paper'")
+    return BaseWeights.open(preset.weights)

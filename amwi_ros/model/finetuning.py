@@ -1,0 +1,24 @@
+"""Gradient steps on the 1×1 filters, with the features held fixed."""
+
+from collections.abc import Callable
+
+import torch
+
+
+def descend(
+    filters: torch.Tensor, loss: Callable[[torch.Tensor], torch.Tensor], steps: int, rate: float
+) -> torch.Tensor:
+    """Return the filters after `steps` of RMSProp on `loss`, with a new optimiser as in the authors' code."""
+    with torch.enable_grad():
+        tuned = filters.clone().requires_grad_()
+        optimiser = torch.optim.RMSprop([tuned], lr=rate)
+        for _ in range(steps):
+            optimiser.zero_grad()
+            loss(tuned).backward()
+            optimiser.step()
+    return tuned.detach()
+
+
+def cross_entropy(logits: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
+    """Return the mean loss of a labelled pixel. `shares` is C×h×w like `logits`: how much of each cell a class has."""
+    return -(shares * logits.log_softmax(0)).sum() / shares.sum().clamp(min=1e-9)
