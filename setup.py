@@ -1,0 +1,57 @@
+"""The part that needs no ROS, for pip. colcon builds the whole package from CMakeLists.txt."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+
+setup(
+    name="amwi_ros",
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["amwi_ros", "amwi_ros.*"]),
+    include_package_data=True,
+    entry_points={"console_scripts": ["amwi = amwi_ros.cli.main:main"]},
+    install_requires=[
+        "aiohttp>=3.9",
+        "cachetools>=5",
+        "filelock>=3.13",
+        "huggingface-hub>=0.23",
+        "matplotlib>=3.6",
+        "nncf>=3.4",
+        "numpy>=1.26",
+        "opencv-python-headless>=4.10",
+        "openvino>=2026.0",
+        "pillow>=10.2",
+        "platformdirs>=4",
+        "pycocotools>=2.0.7",
+        "pyyaml>=6",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scikit-image>=0.22",
+        "scipy>=1.11",
+        "timm>=1.0.15",
+        "torch>=2.5",
+        "torchvision>=0.20",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        # Jazzy's cv_bridge is built against NumPy 1, which has no wheels from Python 3.13 on.
+        "ros": ["numpy<2; python_version < '3.13'"],
+        # Jazzy's launch_pytest needs pytest 8.3.5 or older.
+        "test": [
+            "hypothesis>=6.100",
+            "mypy>=1.10",
+            "playwright>=1.45",
+            "psutil>=5.9",
+            "pytest>=7.4,<8.4",
+            "ruff>=0.6",
+            "types-cachetools",
+            "types-pyyaml",
+        ],
+    },
+)
