@@ -1,0 +1,17 @@
+"""Limits of size and rate. Each lies above real use, and whatever passes it is refused quickly."""
+
+MAX_PIXELS = 2**26  # in one image: 67 million, twice an 8K frame
+MAX_SIDE = 32_000  # an image's width or height
+MAX_CLASSES = 254  # ids in a memory, and labels in a lesson; a mask keeps 0 and 255 for itself
+MAX_NAME_LENGTH = 128  # characters in a class's name
+MAX_ID_LENGTH = 512  # characters in a lesson's id
+
+
+def check_size(height: int, width: int, what: str) -> None:
+    """Raise ValueError if a picture of this size is empty or past the limits. `what` names it, as in "the image"."""
+    if height <= 0 or width <= 0:
+        raise ValueError(f"{what} is empty: its size is {width}×{height}")
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise ValueError(
+            f"{what} is too large: {width}×{height}, and the limit is {MAX_PIXELS:,} pixels or {MAX_SIDE:,} a side"
+        )

@@ -1,0 +1,215 @@
+"""The SQLite file under a memory: who may open it, transactions, and errors that name their cause."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from amwi_ros.memory.schema import APPLICATION_ID, SCHEMA, SMALL_TABLES, VERSION
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+PATIENCE = 10.0  # seconds to wait for another process's read or commit
+
+
+class DamagedMemoryError(OSError):
+    """The file is a memory, but not as it was written."""
+
+
+class Database:
+    """One connection, which any thread may use. SQLite's errors come out as OSError.
+
+    It keeps a rollback journal and no write-ahead log, so that between commits the one file is the whole memory.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None, *, read_only: bool = False, create: bool = True) -> None:
+        self.path = None if path is None else Path(path).expanduser().resolve()
+        self.name = "the memory" if self.path is None else str(self.path)
+        self.read_only = read_only
+        self.lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._claim: BaseFileLock | None = None
+        try:
+            with self._explained("open"):
+                self._open(create and not read_only)
+        except BaseException:
+            self.close()
+            raise
+
+    def rows(self, query: str, *parameters: Any) -> list[Any]:
+        """Run one statement, and return all its rows."""
+        with self.lock, self._explained("use"):
+            return self._connected().execute(query, parameters).fetchall()
+
+    def value(self, query: str, *parameters: Any) -> Any:
+        """Return the first column of the first row, or None if there is no row."""
+        rows = self.rows(query, *parameters)
+        return rows[0][0] if rows else None
+
+    def insert(self, table: str, **columns: Any) -> int:
+        """Add a row, and return its number."""
+        marks = ", ".join("?" * len(columns))
+        with self.lock:
+            self.rows(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", *columns.values())
+            return self.value("SELECT last_insert_rowid()")
+
+    def shrink(self) -> None:
+        """Cut every unused page, and so whatever it held, off the file."""
+        with self.lock, self._explained("use"):
+            self._connected().executescript("PRAGMA incremental_vacuum")
+
+    def reading(self) -> contextlib.AbstractContextManager[None]:
+        """All reads in the block see one moment. Keep it short: a commit by another process waits for it."""
+        return self._transaction("BEGIN")
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """All of the block is on disk when it ends, or none of it if it raises. An inner block joins the outer."""
+        if self.read_only:
+            raise PermissionError(f"{self.name} was opened read-only")
+        with self._transaction("BEGIN IMMEDIATE"):
+            if self.path is not None:
+                self._become_writer()
+                # The lock file can be deleted, or missed through a hard link. This check cannot.
+                if self.value("PRAGMA data_version") != self._data_version:
+                    raise OSError(f"another program has changed {self.name} since it was opened: open it again")
+            yield
+
+    def damaged(self, what: object) -> DamagedMemoryError:
+        return DamagedMemoryError(
+            f"{self.name} is damaged ({what}). Restore a copy, or rescue what is left with `amwi memory merge --salvage`"
+        )
+
+    def close(self) -> None:
+        with self.lock:
+            if self._connection is not None:
+                self._connection.close()
+            if self._claim is not None:
+                self._claim.release()
+            self._connection = self._claim = None
+
+    def _open(self, create: bool) -> None:
+        if self.path is None:
+            self._connection = _connect(":memory:")
+            self._connection.executescript(SCHEMA)
+            return
+        if self.path.exists():
+            self._check_header(self.path)
+        elif create:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        else:
+            raise FileNotFoundError(f"there is no memory at {self.path}")
+        if not self.read_only and os.access(self.path.parent, os.W_OK):  # else it still segments, and cannot learn
+            self._become_writer()
+        # Readers ask for write access too, and get it where they can: after a crash, the first to come rolls back.
+        self._connection = _connect(f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}")
+        # EXTRA syncs the journal's removal, which is the commit. No spilling, which would lock readers out early.
+        self._connection.executescript(
+            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA cache_spill = OFF;"
+            "PRAGMA secure_delete = FAST; PRAGMA trusted_schema = OFF"
+        )
+        if self.value("PRAGMA page_count") == 0:
+            if self.read_only:
+                raise OSError(f"{self.name} is an empty file, not a memory")
+            self._connection.executescript(SCHEMA)
+        self._data_version = self.value("PRAGMA data_version")
+        for table in SMALL_TABLES:
+            if (verdict := self.value(f"PRAGMA integrity_check({table})")) != "ok":
+                raise self.damaged(verdict.splitlines()[-1])
+
+    def _check_header(self, path: Path) -> None:
+        """Refuse what is not ours before SQLite gets the chance to recover or checkpoint it."""
+        foreign = OSError(f"{path} is not an amwi memory file, or its header is damaged")
+        if not path.is_file():
+            raise OSError(f"{path} is not a file, so it cannot be a memory")
+        if path.stat().st_size == 0:
+            return
+        # Not with open(): closing any other handle on a file drops the locks that SQLite holds on it in this process.
+        with contextlib.closing(_connect(f"{path.as_uri()}?mode=ro&immutable=1")) as probe:
+            probe.execute("PRAGMA writable_schema = ON")  # overlooks the length, which is off during a commit
+            try:
+                owner, version = (
+                    probe.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version")
+                )
+            except sqlite3.DatabaseError as error:
+                raise foreign from error
+        if owner != APPLICATION_ID or version < 1:
+            raise foreign
+        if version > VERSION:
+            raise OSError(f"{path} has format version {version}, newer than this release's {VERSION}: update amwi_ros")
+
+    def _become_writer(self) -> None:
+        if self._claim is not None:
+            return
+        import filelock  # slow to import, and readers never need it
+
+        claim = filelock.FileLock(f"{self.path}.lock", timeout=0, thread_local=False)
+        try:
+            try:
+                claim.acquire()
+            except filelock.Timeout:
+                gc.collect()  # a Segmenter that was dropped without `close` lets go once it is collected
+                claim.acquire()
+        except filelock.Timeout:
+            raise BlockingIOError(
+                f"{self.path} is in use by another writer. Go through the node that has it open, or stop that first; "
+                "in Python, close() the other Segmenter or pass read_only=True"
+            ) from None
+        self._claim = claim
+
+    def _connected(self) -> sqlite3.Connection:
+        if self._connection is None:
+            raise ValueError(f"{self.name} has been closed")
+        return self._connection
+
+    @contextlib.contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        with self.lock:
+            connection = self._connected()
+            if connection.in_transaction:
+                yield
+                return
+            try:
+                self.rows(begin)
+                yield
+                self.rows("COMMIT")
+            finally:
+                with self._explained("use"):
+                    connection.rollback()
+
+    @contextlib.contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            cause = str(error)
+            if type(error) is sqlite3.DatabaseError or cause.startswith(("no such ", "Could not decode")):
+                raise self.damaged(cause) from error
+            if not isinstance(error, sqlite3.OperationalError):
+                raise
+            raise OSError(f"cannot {action} {self.name}: {self._diagnose(cause)}") from error
+
+    def _diagnose(self, cause: str) -> str:
+        """SQLite has the same words for several causes, so look at the file."""
+        if self.path is None:
+            return cause
+        if "full" in cause:
+            return "the disk is full"
+        if "locked" in cause:
+            return f"another program has kept it locked for {PATIENCE:.0f} s"
+        if not os.access(self.path.parent, os.W_OK) and self.path.parent.exists():
+            return "its folder is read-only"
+        if not self.path.exists():
+            return f"the file is missing, or has been moved ({cause})"
+        return cause if os.access(self.path, os.W_OK) else "the file is read-only"
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(address, PATIENCE, isolation_level=None, check_same_thread=False, uri=True)

@@ -1,0 +1,58 @@
+"""Joins one memory to another, by class name."""
+
+import contextlib
+import logging
+import os
+
+from amwi_ros.memory.database import DamagedMemoryError
+from amwi_ros.memory.lesson import Label
+from amwi_ros.memory.store import Record, Store
+
+logger = logging.getLogger(__name__)
+
+Offer = list[tuple[Record, list[Label]]]
+
+
+def fetch(store: Store, path: str | os.PathLike[str], *, salvage: bool = False) -> Offer:
+    """Copy the pixels of another memory's surviving lessons, and return those lessons for `adopt`.
+
+    This is the slow half. It commits lesson by lesson, so that it needs little RAM and never keeps a reader waiting,
+    and nothing is learnt from what it copies until `adopt`. With `salvage` it leaves damaged lessons out.
+    """
+    with contextlib.closing(Store(path, read_only=True)) as source:
+        with source.database.reading():
+            offer = [(source.record(entry.number), source.labels(entry.number)) for entry in source.entries()]
+        store.assign_ids({label.name: label for _, labels in offer for label in labels}.values())  # refuse early
+        fetched = []
+        for record, labels in offer:
+            try:
+                with store.database.writing():
+                    store.pixels.copy_from(source.pixels, record.image)
+                    store.pixels.copy_from(source.pixels, record.mask)
+            except DamagedMemoryError:
+                if not salvage:
+                    raise
+                logger.warning("Lesson %s of %s is damaged, and is left out", record.id, path)
+            else:
+                fetched.append((record, labels))
+    return fetched
+
+
+def adopt(store: Store, offer: Offer, description: str) -> int:
+    """Add what the store lacks after its own lessons, as one change. Return the number of lessons that gained."""
+    shown = {label.name for _, labels in offer for label in labels if label.present}
+    change, gained = None, 0
+    with store.database.writing():
+        for record, labels in offer:
+            number = store.find_twin(record.origin, record.digest)
+            kept = set() if number is None else {label.value for label in store.labels(number)}
+            missing = [label for label in labels if label.value not in kept and label.name in {*shown, "background"}]
+            if not missing:
+                continue
+            if number is None:
+                # Two robots may each have a "lesson-1". Both are someone's work, so both are kept.
+                number = store.add_record(record._replace(id=store.free_id(record.id)))
+            change = change or store.begin_change(description)
+            store.add_labels(number, store.assign_ids(missing), change)
+            gained += 1
+    return gained

@@ -1,0 +1,32 @@
+"""The text that users give: class names and lesson ids."""
+
+import unicodedata
+
+from amwi_ros.limits import MAX_NAME_LENGTH
+
+BACKGROUND_NAME = "background"
+
+
+def check_text(text: object, what: str, limit: int) -> str:
+    """Return `text` if it is one printable line of at most `limit` characters, or raise ValueError."""
+    if not isinstance(text, str):
+        raise ValueError(f"{what} must be text, not {type(text).__name__}")
+    if len(text) > limit:
+        raise ValueError(f"{what} is too long: {len(text):,} characters, and the limit is {limit}")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ValueError(f"{what} holds a control character or invalid Unicode: {text!r}")
+    return str(text)
+
+
+def clean_name(name: object) -> str:
+    """Return a class's name as it is kept and shown, or raise ValueError."""
+    text = check_text(name.strip() if isinstance(name, str) else name, "a class name", MAX_NAME_LENGTH)
+    if not name_key(text):
+        raise ValueError("a class name is empty")
+    return unicodedata.normalize("NFC", text)
+
+
+def name_key(name: str) -> str:
+    """Return what all spellings of a name share, whatever their case, Unicode form, spaces and invisible marks."""
+    visible = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).split())

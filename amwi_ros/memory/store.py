@@ -1,0 +1,255 @@
+"""The lessons and classes of a memory, and their history. It needs no model, so it is quick to open.
+
+Nothing is deleted before a purge. Each label records the change that added it and the one that removed it.
+A lesson survives while one of its labels does, and a class while a surviving label has pixels.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import math
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from amwi_ros.limits import MAX_CLASSES, MAX_ID_LENGTH
+from amwi_ros.memory.database import Database
+from amwi_ros.memory.lesson import NONE_LISTED, VOID, CheckedLesson, Label, Lesson, LessonInfo, Receipt
+from amwi_ros.memory.names import BACKGROUND_NAME, check_text, clean_name, name_key
+from amwi_ros.memory.packing import fingerprint
+from amwi_ros.memory.pixels import Pixels
+
+SURVIVES = "EXISTS (SELECT 1 FROM labels WHERE lesson = number AND removed IS NULL)"
+KNOWN = "(id = 0 OR EXISTS (SELECT 1 FROM labels WHERE class = id AND removed IS NULL AND present))"
+
+
+class Record(NamedTuple):
+    """A row of the table of lessons."""
+
+    id: str
+    origin: str  # the id that it was taught under; a merge may have had to give it another
+    digest: bytes  # of the image, the mask and the names
+    time: float
+    alpha: float | None  # the setting when it was taught
+    image: bytes  # keys into the table of pixels
+    mask: bytes
+
+
+class Entry(NamedTuple):
+    """A lesson as it stands at one moment. Equal entries teach the same."""
+
+    number: int
+    alpha: float | None
+    class_ids: tuple[tuple[int, int], ...]  # mask value and class id, of each surviving label
+
+
+class Store:
+    """A memory file, or with no path a memory in RAM. Every change is atomic, and is one step of `undo`."""
+
+    def __init__(self, path: str | os.PathLike[str] | None, *, read_only: bool = False, create: bool = True) -> None:
+        self.database = Database(path, read_only=read_only, create=create)
+        self.pixels = Pixels(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def classes(self) -> dict[int, str]:
+        return dict(self.database.rows(f"SELECT id, name FROM classes WHERE {KNOWN} ORDER BY id"))
+
+    def entries(self) -> tuple[Entry, ...]:
+        """The surviving lessons, oldest first."""
+        rows = self.database.rows(
+            "SELECT number, alpha, value, class FROM lessons JOIN labels ON lesson = number"
+            " WHERE removed IS NULL ORDER BY number, value"
+        )
+        groups = itertools.groupby(rows, lambda row: row[:2])
+        return tuple(Entry(*lesson, tuple(row[2:] for row in labels)) for lesson, labels in groups)
+
+    def lessons(self) -> list[LessonInfo]:
+        rows = self.database.rows(
+            "SELECT lessons.id, time, name FROM lessons JOIN labels ON lesson = number"
+            " JOIN classes ON classes.id = class WHERE removed IS NULL ORDER BY number, class"
+        )
+        groups = itertools.groupby(rows, lambda row: row[:2])
+        return [LessonInfo(*lesson, tuple(row[2] for row in labels)) for lesson, labels in groups]
+
+    def lesson(self, lesson_id: str) -> Lesson:
+        with self.database.reading():
+            if (number := self.find(lesson_id)) is None:
+                raise ValueError(f"there is no lesson with the id {lesson_id!r}")
+            record, labels = self.record(number), self.labels(number)
+            image, mask = self.pictures(number)
+        kept = np.full(256, NONE_LISTED, np.uint8)
+        values = [VOID, *(label.value for label in labels)]
+        kept[values] = values
+        return Lesson(image, kept[mask], {label.value: label.name for label in labels}, record.id, record.time)
+
+    def find(self, lesson_id: str) -> int | None:
+        """The number of the surviving lesson with this id."""
+        return self.database.value(f"SELECT number FROM lessons WHERE id = ? AND {SURVIVES}", lesson_id)
+
+    def find_twin(self, origin: str, digest: bytes) -> int | None:
+        """The number of the surviving lesson that was taught under this id with this content, on any robot."""
+        query = f"SELECT number FROM lessons WHERE digest = ? AND ? IN (origin, id) AND {SURVIVES}"
+        return self.database.value(query, digest, origin)
+
+    def free_id(self, wanted: str) -> str:
+        """`wanted`, with a count after it if a surviving lesson has that id."""
+        candidates = (wanted if count == 1 else f"{wanted}~{count}" for count in itertools.count(1))
+        return next(candidate for candidate in candidates if self.find(candidate) is None)
+
+    def record(self, number: int) -> Record:
+        rows = self.database.rows(f"SELECT {', '.join(Record._fields)} FROM lessons WHERE number = ?", number)
+        if not rows:
+            raise OSError(f"a lesson was purged from {self.database.name} while it was being read: open it again")
+        return Record(*rows[0])
+
+    def labels(self, number: int) -> list[Label]:
+        """A lesson's surviving labels."""
+        query = (
+            "SELECT value, name, present FROM labels JOIN classes ON id = class WHERE lesson = ? AND removed IS NULL"
+        )
+        return [Label(*row) for row in self.database.rows(query, number)]
+
+    def pictures(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """A lesson's image, and its mask as it was taught."""
+        with self.database.reading():
+            record = self.record(number)
+            return self.pixels.get(record.image), self.pixels.get(record.mask)
+
+    def verify(self, budget: float = math.inf) -> None:
+        """Check the surviving lessons' pixels, newest first, until `budget` bytes have been read."""
+        rows = self.database.rows(f"SELECT image, mask FROM lessons WHERE {SURVIVES} ORDER BY number DESC")
+        for key in dict.fromkeys(itertools.chain.from_iterable(rows)):
+            if (budget := budget - self.pixels.verify(key)) <= 0:
+                return
+
+    def plan(self, lesson: CheckedLesson) -> dict[Label, int]:
+        """Return the class id of each label that would count, or raise ValueError. It changes nothing."""
+        known = {name_key(name) for name in self.classes().values()}
+        labels = [label for label in lesson.labels if label.present or name_key(label.name) in known]
+        if lesson.blank:
+            raise ValueError("the lesson would teach nothing: the whole mask is 255, which is unlabelled unless listed")
+        if all(not label.present and name_key(label.name) == BACKGROUND_NAME for label in labels):
+            raise ValueError("the lesson would teach nothing: the mask has no pixel of a class, and none is known yet")
+        return self.assign_ids(labels)
+
+    def assign_ids(self, labels: Iterable[Label]) -> dict[Label, int]:
+        """A name gets the id that it has or once had, else one that was never used."""
+        rows = self.database.rows(f"SELECT name, id FROM classes ORDER BY {KNOWN}, id")
+        ids = {name_key(name): class_id for name, class_id in rows}
+        unused = itertools.count(max(class_id for _, class_id in rows) + 1)
+        assigned = {label: ids[key] if (key := name_key(label.name)) in ids else next(unused) for label in labels}
+        for label, class_id in assigned.items():
+            if class_id > MAX_CLASSES:
+                raise ValueError(
+                    f"no id is left for {label.name!r}: the limit is {MAX_CLASSES} classes, forgotten ones included. "
+                    "Merging this memory into a new file leaves the forgotten ones behind"
+                )
+        return assigned
+
+    def teach(self, lesson: CheckedLesson, lesson_id: str | None, alpha: float | None) -> tuple[Receipt, Entry]:
+        """Store a lesson, unless it is there already."""
+        image, mask = fingerprint(lesson.image), fingerprint(lesson.mask)
+        names = json.dumps(sorted((name_key(label.name), label.value) for label in lesson.labels))
+        digest = hashlib.sha256(image + mask + names.encode()).digest()
+        with self.database.writing():
+            if lesson_id is None or lesson_id == "":
+                # Robots that hear the same lesson give it the same id, so that merging them keeps it once.
+                lesson_id = self.free_id(digest.hex()[:12])
+            number = self.find_twin(check_text(lesson_id, "a lesson's id", MAX_ID_LENGTH), digest)
+            if number is not None:
+                class_ids = self._lost_labels(number, lesson)
+            elif self.find(lesson_id) is not None:
+                raise ValueError(
+                    f"the id {lesson_id!r} belongs to another lesson, with a different image, mask or labels"
+                )
+            else:
+                class_ids = self.plan(lesson)
+                self.pixels.put(image, lesson.image)
+                self.pixels.put(mask, lesson.mask)
+                number = self.add_record(Record(lesson_id, lesson_id, digest, time.time(), alpha, image, mask))
+            record = self.record(number)
+            if class_ids:
+                shown = ", ".join(label.name for label in class_ids)
+                self.add_labels(number, class_ids, self.begin_change(f"lesson {record.id} ({shown})"))
+            rows = self.database.rows(
+                "SELECT value, class, name FROM labels JOIN classes ON id = class"
+                " WHERE lesson = ? AND removed IS NULL ORDER BY value",
+                number,
+            )
+        receipt = Receipt(record.id, dict(sorted(row[1:] for row in rows)), repeated=not class_ids)
+        return receipt, Entry(number, record.alpha, tuple(row[:2] for row in rows))
+
+    def _lost_labels(self, number: int, lesson: CheckedLesson) -> dict[Label, int]:
+        """Teaching a lesson again brings back those of its classes that have been forgotten."""
+        kept = {label.value for label in self.labels(number)}
+        return self.assign_ids(label for label in lesson.labels if label.present and label.value not in kept)
+
+    def begin_change(self, description: str, **columns: object) -> int:
+        return self.database.insert("changes", description=description, **columns)
+
+    def add_record(self, record: Record) -> int:
+        return self.database.insert("lessons", **record._asdict())
+
+    def add_labels(self, number: int, class_ids: dict[Label, int], change: int) -> None:
+        for label, class_id in class_ids.items():
+            self.database.rows("INSERT OR IGNORE INTO classes VALUES (?, ?)", class_id, label.name)
+            row = number, label.value, class_id, label.present, change
+            self.database.rows("INSERT INTO labels VALUES (?, ?, ?, ?, ?, NULL)", *row)
+
+    def forget(self, name: str) -> None:
+        with self.database.writing():
+            class_id, name = self._taught_class(name)
+            change = self.begin_change(f"forgetting {name}")
+            self.database.rows("UPDATE labels SET removed = ? WHERE class = ? AND removed IS NULL", change, class_id)
+            # A lesson that was about this class alone goes whole, even if it marked some background too.
+            self.database.rows(
+                "UPDATE labels SET removed = ?1 WHERE removed IS NULL"
+                " AND lesson IN (SELECT lesson FROM labels WHERE removed = ?1)"
+                " AND lesson NOT IN (SELECT lesson FROM labels WHERE removed IS NULL AND class != 0)",
+                change,
+            )
+
+    def reset(self) -> None:
+        with self.database.writing():
+            if self.database.rows("SELECT 1 FROM labels WHERE removed IS NULL LIMIT 1"):
+                self.database.rows(
+                    "UPDATE labels SET removed = ? WHERE removed IS NULL", self.begin_change("the reset")
+                )
+
+    def rename(self, old: str, new: str) -> None:
+        with self.database.writing():
+            (class_id, old), new = self._taught_class(old), clean_name(new)
+            if any(name_key(name) == name_key(new) for other, name in self.classes().items() if other != class_id):
+                raise ValueError(f"there is a class named {new!r} already")
+            if new != old:
+                self.begin_change(f"renaming {old} to {new}", renamed=class_id, old_name=old)
+                self.database.rows("UPDATE classes SET name = ? WHERE id = ?", new, class_id)
+
+    def undo(self) -> str:
+        """Take back the latest change, and say what it was."""
+        with self.database.writing():
+            rows = self.database.rows("SELECT * FROM changes ORDER BY number DESC LIMIT 1")
+            if not rows:
+                raise ValueError("there is nothing to undo")
+            change, description, renamed, old_name = rows[0]
+            self.database.rows("UPDATE labels SET removed = NULL WHERE removed = ?", change)
+            self.database.rows("DELETE FROM labels WHERE added = ?", change)
+            self.database.rows("UPDATE classes SET name = ? WHERE id = ?", old_name, renamed)
+            self.database.rows("DELETE FROM changes WHERE number = ?", change)
+        return description
+
+    def _taught_class(self, name: str) -> tuple[int, str]:
+        key, classes = name_key(clean_name(name)), self.classes()
+        if key == BACKGROUND_NAME:
+            raise ValueError("the background cannot be forgotten or renamed")
+        for class_id, known in classes.items():
+            if name_key(known) == key:
+                return class_id, known
+        raise ValueError(f"there is no class named {name!r}; the memory has {', '.join(classes.values())}")
