@@ -1,0 +1,74 @@
+"""Labelled images on disk, read when they are needed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import cachetools
+import cv2
+import numpy as np
+
+from amwi_ros.formats.image_files import read_image, read_mask
+
+VOID = 255
+DECODED_BYTES = 400 << 20
+
+
+def values_in(mask: np.ndarray) -> frozenset[int]:
+    """Return the values of a uint8 mask, many times faster than `np.unique`."""
+    return frozenset(np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist())
+
+
+class Dataset:
+    """Images and masks by name. The arrays that it returns are shared, so leave them unchanged."""
+
+    def __init__(self, classes: dict[int, str], files: dict[str, tuple[Path, Path]]) -> None:
+        """`classes` names the mask values, 0 among them, and `files` gives each name's image and mask."""
+        for path in (path for pair in files.values() for path in pair):
+            if not path.is_file():
+                raise FileNotFoundError(f"{path} is missing")
+        self.classes = classes
+        self.names = list(files)
+        self._files = files
+        self._present: dict[str, frozenset[int]] = {}
+        self._decoded: cachetools.LRUCache = cachetools.LRUCache(DECODED_BYTES, lambda array: array.nbytes)
+
+    def image(self, name: str) -> np.ndarray:
+        """Return the image, H×W×3 uint8 RGB."""
+        image_path, mask_path = self._files[name]
+        image = self._decoded.get((name, "image"))
+        if image is None:
+            image = read_image(image_path)
+            if image.shape[:2] != self.mask(name).shape:
+                raise ValueError(f"{mask_path} is not the size of {image_path}")
+            self._decoded[name, "image"] = image
+        return image
+
+    def mask(self, name: str) -> np.ndarray:
+        """Return the mask, H×W uint8: a key of `classes`, or VOID."""
+        path = self._files[name][1]
+        mask = self._decoded.get((name, "mask"))
+        if mask is None:
+            stored = self._read_mask(path)
+            mask = stored.astype(np.uint8)
+            values = values_in(mask)
+            if mask.ndim != 2 or stored.max() > VOID or values - self.classes.keys() - {VOID}:
+                strays = sorted(set(np.unique(stored).tolist()) - self.classes.keys() - {VOID})
+                raise ValueError(f"{path} is not a mask of this set: no class has the values {strays[:8]}")
+            self._present[name] = values - {0, VOID}
+            self._decoded[name, "mask"] = mask
+        return mask
+
+    def classes_in(self, name: str) -> frozenset[int]:
+        """Return the classes that have a pixel in the mask, background aside."""
+        if name not in self._present:
+            self.mask(name)
+        return self._present[name]
+
+    def holding(self, names: Iterable[str], classes: Collection[int]) -> list[str]:
+        """Return those of `names` whose mask has a pixel of any of `classes`."""
+        return [name for name in names if not self.classes_in(name).isdisjoint(classes)]
+
+    def _read_mask(self, path: Path) -> np.ndarray:
+        return read_mask(path)
