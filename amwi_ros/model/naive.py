@@ -7,7 +7,7 @@ import torch
 
 from amwi_ros.model.interfaces import Backbone
 from amwi_ros.model.paper import BaseFilters, PaperRule
-from amwi_ros.model.paper_head import unit_filters
+from amwi_ros.model.paper_head import unit_filters, widths_of
 from amwi_ros.model.presets import Preset
 
 
@@ -29,4 +29,4 @@ class NaiveRule(PaperRule):
             if not filters[row].any():
                 # Seeded, so that relearning the same lessons gives the same masks.
                 noise = torch.randn(filters.shape[1], generator=torch.Generator().manual_seed(row))
-                filters[row] = torch.cat(unit_filters(noise, maps))
+                filters[row] = unit_filters(noise, widths_of(maps))

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from amwi_ros.model.finetuning import cross_entropy, descend
 from amwi_ros.model.interfaces import BACKGROUND, OTHER, Backbone, Example
-from amwi_ros.model.paper_head import SummedHead, summed_logits, unit_filters
+from amwi_ros.model.paper_head import SummedHead, summed_logits, unit_filters, widths_of
 from amwi_ros.model.pooling import cell_shares
 from amwi_ros.model.presets import Preset
 
@@ -97,7 +97,7 @@ class PaperRule:
                 known[row], sums[row] = filters[row], 0
             tuning = filters[row] - self._imprinted(known[row], sums[row], count, maps)
             sums[row] += mean
-            shots[row] += 1
+            shots[row] = (count + 1) % self._support_size
             filters[row] = self._imprinted(known[row], sums[row], count + 1, maps) + tuning
 
     def _imprinted(
@@ -105,7 +105,7 @@ class PaperRule:
     ) -> torch.Tensor:
         if shots == 0:
             return known
-        proxy = torch.cat(unit_filters(sums / shots, maps))  # equation 1
+        proxy = unit_filters(sums / shots, widths_of(maps))  # equation 1
         if not known.any():
             return proxy
         alpha = self._alpha
@@ -115,7 +115,7 @@ class PaperRule:
 
     def _state_with(self, class_ids: dict[int, torch.Tensor], maps: Sequence[torch.Tensor]) -> dict[str, torch.Tensor]:
         """Return a copy of the state to write to, with a row of zeros for each class that is new."""
-        width = sum(cells.shape[-1] for cells in maps)
+        width = sum(widths_of(maps))
         old = self._state or _unadapted((BACKGROUND,), maps[0].new_zeros(1, width))
         new_ids = sorted(set(class_ids) - set(old["ids"].tolist()))
         new = _unadapted(new_ids, maps[0].new_zeros(len(new_ids), width))
@@ -149,5 +149,5 @@ def _unadapted(ids: Sequence[int], filters: torch.Tensor) -> dict[str, torch.Ten
         "filters": filters,
         "known": torch.zeros_like(filters),  # the filter before the open support set; zeros for a new class
         "sums": torch.zeros_like(filters),  # of that set's masked means
-        "shots": torch.zeros_like(numbers),  # lessons so far
+        "shots": torch.zeros_like(numbers),  # in that set
     }

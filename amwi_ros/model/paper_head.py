@@ -18,15 +18,20 @@ SHARPNESS = 30.0  # turns cosines into logits
 BLIND_BACKGROUND = 0.5
 
 
-def unit_filters(filters: torch.Tensor, maps: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    """Split filters by map, and give each part unit length (equation 1b). Zeros stay zeros."""
-    return [functional.normalize(part, dim=-1) for part in filters.split([m.shape[-1] for m in maps], dim=-1)]
+def widths_of(maps: Sequence[torch.Tensor]) -> list[int]:
+    return [cells.shape[-1] for cells in maps]
+
+
+def unit_filters(filters: torch.Tensor, widths: Sequence[int]) -> torch.Tensor:
+    """Give each map's part of a filter unit length (equation 1b). Zeros stay zeros."""
+    return torch.cat([functional.normalize(part, dim=-1) for part in filters.split(list(widths), dim=-1)], dim=-1)
 
 
 def summed_logits(filters: torch.Tensor, maps: Sequence[torch.Tensor]) -> torch.Tensor:
     """Return C×h×w logits on the grid of the finest map."""
+    widths = widths_of(maps)
     total = None
-    for part, cells in zip(unit_filters(filters, maps), maps, strict=True):
+    for part, cells in zip(unit_filters(filters, widths).split(widths, dim=1), maps, strict=True):
         logits = (cells @ (SHARPNESS * part.T)).permute(2, 0, 1)
         total = logits if total is None else logits + _enlarged(total, logits.shape[1:])
     assert total is not None

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from amwi_ros.model.interfaces import BACKGROUND, Backbone, Rule
 from amwi_ros.model.naive import NaiveRule
 from amwi_ros.model.paper import BaseFilters, PaperRule
+from amwi_ros.model.paper_head import unit_filters
 from amwi_ros.model.presets import VGG16, Preset
+from amwi_ros.model.vgg_network import WIDTHS
 from amwi_ros.model.vgg_weights import BaseWeights
 from amwi_ros.model.whitened import WhitenedRule
 
@@ -26,7 +28,8 @@ def make_rule(preset: Preset, backbone: Backbone, base_ids: Sequence[int] = ()) 
     if weights := _base_weights(preset):
         if len(base_ids) != len(weights.classes):
             raise ValueError(f"{weights.path} has {len(weights.classes)} classes, but got {len(base_ids)} ids")
-        base = BaseFilters((BACKGROUND, *base_ids), weights.read("heads")["filters"], weights.digests["heads"])
+        filters = unit_filters(weights.read("heads")["filters"], WIDTHS)
+        base = BaseFilters((BACKGROUND, *base_ids), filters, weights.digests["heads"])
     return (NaiveRule if preset.rule == "naive" else PaperRule)(preset, backbone, base)
 
 
