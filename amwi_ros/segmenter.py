@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import os
-import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from amwi_ros.memory import merging, purging
-from amwi_ros.memory.learner import Knowledge, Learner, Progress
+from amwi_ros.memory.keeper import Keeper, Snapshot
+from amwi_ros.memory.learner import Progress
 from amwi_ros.memory.lesson import Labels, Lesson, LessonInfo, Receipt, check_image, check_lesson
-from amwi_ros.memory.store import Entry, Store
+from amwi_ros.memory.store import Store
 from amwi_ros.model.backbones import load_backbone
-from amwi_ros.model.interfaces import Head
+from amwi_ros.model.feature_cache import CachedBackbone
 from amwi_ros.model.presets import choose_preset
+from amwi_ros.model.recent_features import RecentFeatures
 
 
 class Segmentation(NamedTuple):
@@ -28,15 +29,12 @@ class Segmentation(NamedTuple):
     classes: dict[int, str]  # id → name, as they stood when the mask was made
 
 
-class _Snapshot(NamedTuple):
-    """All that a frame needs. It is replaced whole, so a frame never sees half an update."""
-
-    head: Head
-    classes: dict[int, str]
-
-
 class Segmenter:
-    """Learns objects from a lesson or a few, and finds them in other images."""
+    """Learns objects from a lesson or a few, and finds them in other images.
+
+    Any thread may call any method. Bad input raises ValueError and trouble with the file OSError, and neither
+    changes anything.
+    """
 
     def __init__(
         self,
@@ -54,110 +52,118 @@ class Segmenter:
         read_only: bool = False,
         progress: Progress | None = None,
     ) -> None:
-        settings = choose_preset(preset, rule=rule, alpha=alpha, finetune_steps=finetune_steps, weights=weights)
-        self._preset, self._alpha = preset, settings.alpha
-        self._lock = threading.RLock()
-        self._store = Store(memory, read_only=read_only)
-        self._close = weakref.finalize(self, self._store.close)
-        self._backbone = load_backbone(settings, device, engine, threads)
-        if cache_features:
-            from amwi_ros.model.feature_cache import CachedBackbone
+        """Open a memory, and relearn whatever its cache lacks for this model.
 
-            self._backbone = CachedBackbone(self._backbone)
-        self._learner = Learner(settings, self._backbone, self._store, progress)
-        self._learner.keep(self._learner.catch_up())
-        self._snapshot = self._solve(self._learner.current)
+        Args:
+            memory: the file that keeps the lessons, made if it is missing. None keeps them in RAM only.
+            preset: "default", "fast", "accurate" or "paper". `rule`, `alpha`, `finetune_steps` and `weights`
+                override it.
+            device: "auto", "cpu", "cuda" or "cuda:N".
+            engine, threads: what runs the network, and on how many CPU threads at most.
+            cache_features: for benchmarks: keep features on disk, and let a large `memory=None` spill there too.
+            read_only: take the memory as it stands now, even while another process writes to it.
+            progress: called with (done, total) while lessons are relearnt.
+        """
+        self._preset, self._progress, self._spill = preset, progress, cache_features
+        self._settings = choose_preset(preset, rule=rule, alpha=alpha, finetune_steps=finetune_steps, weights=weights)
+        self._alpha = self._settings.alpha
+        with contextlib.ExitStack() as on_failure:
+            store = Store(memory, read_only=read_only, spill=self._spill)
+            on_failure.callback(store.close)
+            backbone = load_backbone(self._settings, device, engine, threads)
+            self._backbone = RecentFeatures(CachedBackbone(backbone) if cache_features else backbone)
+            self._attach(Keeper(store, self._settings, self._backbone, progress))
+            on_failure.pop_all()
 
     def segment(self, image: np.ndarray) -> Segmentation:
         """Label every pixel of an H×W×3 uint8 RGB image. It never waits for teaching."""
-        return self._segment(check_image(image), self._snapshot)
+        return self._segment(check_image(image), self._keeper.snapshot)
 
-    def _segment(self, image: np.ndarray, snapshot: _Snapshot) -> Segmentation:
+    def _segment(self, image: np.ndarray, snapshot: Snapshot) -> Segmentation:
         features = self._backbone(image)
         mask, confidence = snapshot.head(features, (image.shape[0], image.shape[1]))
-        return Segmentation(mask.cpu().numpy(), confidence.cpu().numpy(), dict(snapshot.classes))
+        return Segmentation(mask.cpu().numpy(), confidence.cpu().numpy(), dict(snapshot.classes.known))
 
     def teach(self, image: np.ndarray, mask: np.ndarray, labels: Labels, *, lesson_id: str | None = None) -> Receipt:
-        lesson = check_lesson(image, mask, labels)
-        with self._lock:
-            with self._store.database.writing():
-                receipt, knowledge = self._learn(lesson, lesson_id)
-                snapshot = self._snapshot if receipt.repeated else self._solve(knowledge)
-            self._learner.keep(knowledge)
-            self._snapshot = snapshot
-        return receipt
+        """Learn a lesson. When this returns it is on disk, and every later mask reflects it.
+
+        Args:
+            image: H×W×3 uint8 RGB.
+            mask: H×W integers or booleans. Unless they are listed, 0 is none of the listed classes and 255 is
+                unlabelled. True stands for 1, or for 255 where only that is listed.
+            labels: mask value → class name. A known class with no pixels says "none here".
+            lesson_id: a repeated one is learnt once, and refused if the content differs.
+        """
+        return self._keeper.teach(check_lesson(image, mask, labels), lesson_id, self._alpha)
 
     def teach_many(self, lessons: Iterable[tuple[np.ndarray, np.ndarray, Labels, str | None]]) -> list[Receipt]:
-        receipts = []
-        with self._lock:
-            try:
-                for image, mask, labels, lesson_id in lessons:
-                    with self._store.database.writing():
-                        receipt, knowledge = self._learn(check_lesson(image, mask, labels), lesson_id)
-                    self._learner.keep(knowledge)
-                    receipts.append(receipt)
-            finally:
-                self._snapshot = self._solve(self._learner.current)
-        return receipts
+        """Learn each (image, mask, labels, lesson_id) in turn, and solve the filters once, at the end.
 
-    def _learn(self, lesson, lesson_id):  # type: ignore[no-untyped-def]
-        receipt, entry = self._store.teach(lesson, lesson_id, self._alpha)
-        known = self._learner.current
-        if receipt.repeated:
-            return receipt, known
-        if known.entries and entry.number <= known.entries[-1].number:
-            return receipt, self._learner.catch_up()
-        return receipt, self._learner.with_lesson(entry, lesson)
+        A lesson that is refused stops the rest, and those before it stay learnt.
+        """
+        return self._keeper.teach_many((check_lesson(*lesson[:3]), lesson[3], self._alpha) for lesson in lessons)
 
     def preview(self, image: np.ndarray, mask: np.ndarray, labels: Labels) -> Segmentation:
+        """Return what `image` would give after this lesson, and store nothing."""
         lesson = check_lesson(image, mask, labels)
-        with self._lock:
-            class_ids = self._store.plan(lesson)
-            entry = Entry(0, self._alpha, tuple((label.value, class_id) for label, class_id in class_ids.items()))
-            head = self._learner.with_lesson(entry, lesson).rule.head()
-            classes = {class_id: label.name for label, class_id in class_ids.items()} | self._store.classes()
-        return self._segment(lesson.image, _Snapshot(head, classes))
+        with self._backbone.remembering():
+            return self._segment(lesson.image, self._keeper.imagine(lesson, self._alpha))
 
     def undo(self) -> str:
-        with self._changing():
-            return self._store.undo()
+        """Take back the latest lesson, forget, reset, rename or merge, and say which it was."""
+        with self._keeper.changing() as store:
+            return store.undo()
 
     def forget(self, name: str) -> None:
-        with self._changing():
-            self._store.forget(name)
+        """Give the masks that never teaching this class would have. Its id goes to no other class."""
+        with self._keeper.changing() as store:
+            store.forget(name)
 
     def reset(self) -> None:
-        with self._changing():
-            self._store.reset()
+        """Forget every lesson."""
+        with self._keeper.changing() as store:
+            store.reset()
 
     def rename(self, old: str, new: str) -> None:
-        with self._changing():
-            self._store.rename(old, new)
+        """Give a class another name. It keeps its id."""
+        with self._keeper.changing() as store:
+            store.rename(old, new)
 
     def merge(self, path: str | os.PathLike[str]) -> int:
-        with self._lock:
-            offer = merging.fetch(self._store, path)
-            with self._changing():
-                return merging.adopt(self._store, offer, f"merging {path}")
+        """Learn the lessons of another memory file, joining classes by name. Return how many were new."""
+        return self._keeper.merge(path)
 
     def purge(self) -> int:
-        with self._lock:
-            self._learner.drop_checkpoints()
-            return purging.purge(self._store)
+        """Delete for good the lessons that were undone, forgotten or reset, and return how many. It ends `undo`."""
+        return self._keeper.purge()
+
+    def copy(self) -> Segmenter:
+        """Return a Segmenter that knows the same, and whose changes are its own and go to no memory file."""
+        twin, store = copy.copy(self), Store(None, spill=self._spill)
+        twin._attach(Keeper(store, self._settings, self._backbone, self._progress, self._keeper.copy_to(store)))
+        return twin
 
     @property
     def classes(self) -> dict[int, str]:
-        return dict(self._snapshot.classes)
+        """Id → name, the background included."""
+        return dict(self._keeper.snapshot.classes.known)
+
+    @property
+    def lesson_count(self) -> int:
+        return len(self._keeper.snapshot.knowledge.entries)
 
     @property
     def lessons(self) -> list[LessonInfo]:
-        return self._store.lessons()
+        """The surviving lessons, oldest first."""
+        return self._keeper.store.lessons()
 
     def lesson(self, lesson_id: str) -> Lesson:
-        return self._store.lesson(lesson_id)
+        """One lesson with its pixels."""
+        return self._keeper.store.lesson(lesson_id)
 
     @property
     def alpha(self) -> float | None:
+        """How far each lesson from now on moves a known class, from 0 to 1. None leaves it to the rule."""
         return self._alpha
 
     @alpha.setter
@@ -169,6 +175,7 @@ class Segmenter:
         return str(self._backbone.device)
 
     def close(self) -> None:
+        """Save the cache, and leave the file to other writers. Dropping the Segmenter, or exiting, does the same."""
         self._close()
 
     def __enter__(self) -> Segmenter:
@@ -177,15 +184,5 @@ class Segmenter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextlib.contextmanager
-    def _changing(self) -> Iterator[None]:
-        with self._lock:
-            with self._store.database.writing():
-                yield
-                knowledge = self._learner.catch_up()
-                snapshot = self._solve(knowledge)
-            self._learner.keep(knowledge)
-            self._snapshot = snapshot
-
-    def _solve(self, knowledge: Knowledge) -> _Snapshot:
-        return _Snapshot(knowledge.rule.head(), self._store.classes())
+    def _attach(self, keeper: Keeper) -> None:
+        self._keeper, self._close = keeper, weakref.finalize(self, keeper.close)

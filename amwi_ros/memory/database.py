@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from amwi_ros.memory.schema import APPLICATION_ID, SCHEMA, SMALL_TABLES, VERSION
+from amwi_ros.memory.schema import APPLICATION_ID, REVISION, SCHEMA, SMALL_TABLES, VERSION
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 PATIENCE = 10.0  # seconds to wait for another process's read or commit
+SPILL_KIB = 65_536
 
 
 class DamagedMemoryError(OSError):
@@ -27,9 +28,12 @@ class Database:
     """One connection, which any thread may use. SQLite's errors come out as OSError.
 
     It keeps a rollback journal and no write-ahead log, so that between commits the one file is the whole memory.
+    With no path it lies in RAM; `spill` then moves all but SPILL_KIB of it to a nameless temporary file.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None, *, read_only: bool = False, create: bool = True) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None, *, read_only: bool = False, create: bool = True, spill: bool = False
+    ) -> None:
         self.path = None if path is None else Path(path).expanduser().resolve()
         self.name = "the memory" if self.path is None else str(self.path)
         self.read_only = read_only
@@ -38,7 +42,13 @@ class Database:
         self._claim: BaseFileLock | None = None
         try:
             with self._explained("open"):
-                self._open(create and not read_only)
+                if self.path is None:
+                    self._connection = _connect("" if spill else ":memory:")
+                    self._connection.executescript(f"PRAGMA cache_size = -{SPILL_KIB}; {SCHEMA}")
+                else:
+                    self._open(self.path, create and not read_only)
+                    self._check_tables()
+                self.revision = self.rows(REVISION)
         except BaseException:
             self.close()
             raise
@@ -63,7 +73,13 @@ class Database:
     def shrink(self) -> None:
         """Cut every unused page, and so whatever it held, off the file."""
         with self.lock, self._explained("use"):
-            self._connected().executescript("PRAGMA incremental_vacuum")
+            for _ in range(0, self.value("PRAGMA freelist_count"), 2048):  # in steps, to need little RAM and disk
+                self._connected().executescript("PRAGMA incremental_vacuum(2048)")
+
+    def copy_to(self, other: Database) -> None:
+        with self.lock, self._explained("copy"):
+            self._connected().backup(other._connected())
+        other.revision = other.rows(REVISION)
 
     def reading(self) -> contextlib.AbstractContextManager[None]:
         """All reads in the block see one moment. Keep it short: a commit by another process waits for it."""
@@ -74,17 +90,23 @@ class Database:
         """All of the block is on disk when it ends, or none of it if it raises. An inner block joins the outer."""
         if self.read_only:
             raise PermissionError(f"{self.name} was opened read-only")
-        with self._transaction("BEGIN IMMEDIATE"):
-            if self.path is not None:
-                self._become_writer()
+        with self.lock:
+            if self._connected().in_transaction:
+                yield
+                return
+            with self._transaction("BEGIN IMMEDIATE"):
+                if self.path is not None:
+                    self._become_writer()
                 # The lock file can be deleted, or missed through a hard link. This check cannot.
-                if self.value("PRAGMA data_version") != self._data_version:
-                    raise OSError(f"another program has changed {self.name} since it was opened: open it again")
-            yield
+                if self.rows(REVISION) != self.revision:
+                    raise OSError(f"another writer has changed {self.name} since it was opened: open it again")
+                yield
+                revision = self.rows(REVISION)
+            self.revision = revision
 
     def damaged(self, what: object) -> DamagedMemoryError:
         return DamagedMemoryError(
-            f"{self.name} is damaged ({what}). Restore a copy, or rescue what is left with `amwi memory merge --salvage`"
+            f"{self.name} is damaged ({what}). Restore a copy, or rescue lessons with `amwi memory merge --salvage`"
         )
 
     def close(self) -> None:
@@ -95,21 +117,17 @@ class Database:
                 self._claim.release()
             self._connection = self._claim = None
 
-    def _open(self, create: bool) -> None:
-        if self.path is None:
-            self._connection = _connect(":memory:")
-            self._connection.executescript(SCHEMA)
-            return
-        if self.path.exists():
-            self._check_header(self.path)
+    def _open(self, path: Path, create: bool) -> None:
+        if path.exists():
+            self._check_header(path)
         elif create:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
         else:
-            raise FileNotFoundError(f"there is no memory at {self.path}")
-        if not self.read_only and os.access(self.path.parent, os.W_OK):  # else it still segments, and cannot learn
+            raise FileNotFoundError(f"there is no memory at {path}")
+        if not self.read_only and os.access(path.parent, os.W_OK):  # else it still segments, and cannot learn
             self._become_writer()
         # Readers ask for write access too, and get it where they can: after a crash, the first to come rolls back.
-        self._connection = _connect(f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}")
+        self._connection = _connect(f"{path.as_uri()}?mode={'rwc' if create else 'rw'}")
         # EXTRA syncs the journal's removal, which is the commit. No spilling, which would lock readers out early.
         self._connection.executescript(
             "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA cache_spill = OFF;"
@@ -117,12 +135,15 @@ class Database:
         )
         if self.value("PRAGMA page_count") == 0:
             if self.read_only:
-                raise OSError(f"{self.name} is an empty file, not a memory")
+                raise OSError(f"{path} is an empty file, not a memory")
             self._connection.executescript(SCHEMA)
-        self._data_version = self.value("PRAGMA data_version")
+
+    def _check_tables(self) -> None:
         for table in SMALL_TABLES:
             if (verdict := self.value(f"PRAGMA integrity_check({table})")) != "ok":
                 raise self.damaged(verdict.splitlines()[-1])
+        if orphan := self.value("PRAGMA foreign_key_check"):
+            raise self.damaged(f"a row of {orphan} refers to one that is missing")
 
     def _check_header(self, path: Path) -> None:
         """Refuse what is not ours before SQLite gets the chance to recover or checkpoint it."""
@@ -188,9 +209,11 @@ class Database:
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             cause = str(error)
-            if type(error) is sqlite3.DatabaseError or cause.startswith(("no such ", "Could not decode")):
+            if type(error) in (sqlite3.DatabaseError, UnicodeDecodeError) or cause.startswith(
+                ("no such ", "Could not decode")
+            ):
                 raise self.damaged(cause) from error
             if not isinstance(error, sqlite3.OperationalError):
                 raise

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,10 +14,13 @@ from amwi_ros.memory.lesson import VOID, CheckedLesson
 from amwi_ros.memory.store import Entry, Store
 from amwi_ros.model.interfaces import OTHER, UNLABELLED, Backbone, Example, Rule
 from amwi_ros.model.presets import Preset
-from amwi_ros.model.rules import make_rule
+from amwi_ros.model.rules import base_classes, make_rule
+
+logger = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
 CHECKPOINTS = 4  # recent states that `undo` returns to at no cost; they share every tensor that has not changed
+LONG = 25  # lessons: relearning this many is a wait worth explaining
 
 
 class Knowledge(NamedTuple):
@@ -33,31 +36,28 @@ class Learner:
 
     def __init__(self, preset: Preset, backbone: Backbone, store: Store, progress: Progress | None) -> None:
         self._preset, self._backbone, self._store, self._progress = preset, backbone, store, progress
-        self.blank = Knowledge(make_rule(preset, backbone), preset.alpha, ())
-        self._recent = deque([self.blank], maxlen=CHECKPOINTS + 1)
+        store.reserve(base_classes(preset))
+        self._blank = Knowledge(self._make_rule(preset.alpha), preset.alpha, ())
+        self._recent = [self._blank]
 
     @property
     def current(self) -> Knowledge:
         return self._recent[-1]
 
     def keep(self, knowledge: Knowledge) -> None:
-        if knowledge is not self.current:
-            self._recent.append(knowledge)
+        self._recent = [*(other for other in self._recent if other is not knowledge), knowledge][-CHECKPOINTS - 1 :]
 
     def drop_checkpoints(self) -> None:
-        self._recent = deque([self.current], maxlen=CHECKPOINTS + 1)
+        self._recent = [self.current]
 
-    def with_lesson(self, entry: Entry, lesson: CheckedLesson) -> Knowledge:
-        """What is known now, and one more lesson."""
-        known = self.current
+    def with_lesson(self, known: Knowledge, entry: Entry, lesson: CheckedLesson) -> Knowledge:
         rule = self._copy_for(entry.alpha, known)
         rule.add(_example(entry, lesson.image, lesson.mask))
         return Knowledge(rule, entry.alpha, (*known.entries, entry))
 
-    def catch_up(self, on_the_way: Callable[[Knowledge], None] | None = None) -> Knowledge:
-        """What the store's surviving lessons teach. `on_the_way` sees each state between here and there."""
-        wanted = self._store.entries()
-        routes = (route for start in (*reversed(self._recent), self.blank) for route in _routes(start, wanted))
+    def catch_up(self, wanted: tuple[Entry, ...], on_the_way: Callable[[Knowledge], None] | None = None) -> Knowledge:
+        """What the `wanted` lessons teach. `on_the_way` sees each state between here and there."""
+        routes = (route for start in (*reversed(self._recent), self._blank) for route in _routes(start, wanted))
         known, removals, additions = min(routes, key=lambda route: len(route[1]) + len(route[2]))
         steps = [*removals, *additions]
         for done, entry in enumerate(steps):
@@ -73,16 +73,18 @@ class Learner:
                 known = Knowledge(rule, entry.alpha, (*known.entries, entry))
             if on_the_way:
                 on_the_way(known)
-        if not steps:
-            return known if known.entries == wanted else known._replace(entries=wanted)
-        self._report(len(steps), len(steps))
-        return known._replace(entries=wanted)
+        if steps:
+            self._report(len(steps), len(steps))
+        return known if known.entries == wanted else known._replace(entries=wanted)
 
     def rule_for(self, alpha: float | None) -> Rule:
         """A rule that has learnt nothing."""
-        if alpha == self.blank.alpha:
-            return self.blank.rule.copy()
-        return make_rule(replace(self._preset, alpha=alpha), self._backbone)
+        if alpha == self._blank.alpha:
+            return self._blank.rule.copy()
+        return self._make_rule(alpha)
+
+    def _make_rule(self, alpha: float | None) -> Rule:
+        return make_rule(replace(self._preset, alpha=alpha), self._backbone, tuple(self._store.base))
 
     def _copy_for(self, alpha: float | None, known: Knowledge) -> Rule:
         """Each lesson is learnt with the alpha that it was taught with, so a new alpha leaves the past alone."""
@@ -95,6 +97,9 @@ class Learner:
     def _report(self, done: int, total: int) -> None:
         if self._progress:
             self._progress(done, total)
+        elif total >= LONG and done % max(LONG, total // 10) == 0:
+            # A warning, so that it shows where logging has not been set up.
+            logger.warning("Relearning from %s: %d of %d lessons", self._store.database.name, done, total)
 
 
 def _routes(start: Knowledge, wanted: tuple[Entry, ...]) -> Iterator[tuple[Knowledge, list[Entry], list[Entry]]]:

@@ -92,9 +92,8 @@ def _check_mask(mask: np.ndarray, image: np.ndarray, names: dict[int, str]) -> n
     if mask.ndim != 2 or mask.dtype.kind not in "biu":
         raise ValueError(f"the mask must be H×W integers or booleans, not {mask.dtype} of shape {mask.shape}")
     if mask.shape != image.shape[:2]:
-        raise ValueError(
-            f"the sizes differ: the mask is {mask.shape[1]}×{mask.shape[0]}, the image {image.shape[1]}×{image.shape[0]}"
-        )
+        mask_size, image_size = (f"{shape[1]}×{shape[0]}" for shape in (mask.shape, image.shape))
+        raise ValueError(f"the sizes differ: the mask is {mask_size}, and the image is {image_size}")
     if mask.dtype.kind == "b":
         return mask.astype(np.uint8) * np.uint8(255 if 255 in names and 1 not in names else 1)
     return mask

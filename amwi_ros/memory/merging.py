@@ -22,7 +22,7 @@ def fetch(store: Store, path: str | os.PathLike[str], *, salvage: bool = False) 
     with contextlib.closing(Store(path, read_only=True)) as source:
         with source.database.reading():
             offer = [(source.record(entry.number), source.labels(entry.number)) for entry in source.entries()]
-        store.assign_ids({label.name: label for _, labels in offer for label in labels}.values())  # refuse early
+        store.classes().ids_for(label.name for _, labels in offer for label in labels)  # to refuse before copying
         fetched = []
         for record, labels in offer:
             try:
@@ -38,21 +38,20 @@ def fetch(store: Store, path: str | os.PathLike[str], *, salvage: bool = False) 
     return fetched
 
 
-def adopt(store: Store, offer: Offer, description: str) -> int:
+def adopt(store: Store, offer: Offer, path: str | os.PathLike[str]) -> int:
     """Add what the store lacks after its own lessons, as one change. Return the number of lessons that gained."""
-    shown = {label.name for _, labels in offer for label in labels if label.present}
     change, gained = None, 0
     with store.database.writing():
         for record, labels in offer:
             number = store.find_twin(record.origin, record.digest)
             kept = set() if number is None else {label.value for label in store.labels(number)}
-            missing = [label for label in labels if label.value not in kept and label.name in {*shown, "background"}]
+            missing = [label for label in labels if label.value not in kept]
             if not missing:
                 continue
             if number is None:
                 # Two robots may each have a "lesson-1". Both are someone's work, so both are kept.
                 number = store.add_record(record._replace(id=store.free_id(record.id)))
-            change = change or store.begin_change(description)
-            store.add_labels(number, store.assign_ids(missing), change)
+            change = change or store.begin_change(f"the merge of {os.fspath(path)!r}")
+            store.add_labels(number, store.classes().assign(missing), change)
             gained += 1
     return gained

@@ -1,5 +1,6 @@
 """The text that users give: class names and lesson ids."""
 
+import functools
 import unicodedata
 
 from amwi_ros.limits import MAX_NAME_LENGTH
@@ -26,6 +27,7 @@ def clean_name(name: object) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+@functools.lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """Return what all spellings of a name share, whatever their case, Unicode form, spaces and invisible marks."""
     visible = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")

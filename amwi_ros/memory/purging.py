@@ -1,5 +1,6 @@
 """Really removes what was undone, forgotten or reset."""
 
+from amwi_ros.memory import cache
 from amwi_ros.memory.store import SURVIVES, Store
 
 
@@ -12,5 +13,6 @@ def purge(store: Store) -> int:
         database.rows(f"DELETE FROM lessons WHERE NOT {SURVIVES}")
         database.rows("DELETE FROM changes")
         database.rows("DELETE FROM pixels WHERE hash NOT IN (SELECT image FROM lessons UNION SELECT mask FROM lessons)")
+        cache.drop_stale(database, store.entries())
     database.shrink()
     return count

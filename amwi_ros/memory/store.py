@@ -12,15 +12,16 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from amwi_ros.limits import MAX_CLASSES, MAX_ID_LENGTH
+from amwi_ros.limits import MAX_ID_LENGTH
+from amwi_ros.memory.classes import ClassTable
 from amwi_ros.memory.database import Database
 from amwi_ros.memory.lesson import NONE_LISTED, VOID, CheckedLesson, Label, Lesson, LessonInfo, Receipt
-from amwi_ros.memory.names import BACKGROUND_NAME, check_text, clean_name, name_key
+from amwi_ros.memory.names import check_text, clean_name, name_key
 from amwi_ros.memory.packing import fingerprint
 from amwi_ros.memory.pixels import Pixels
 
@@ -51,15 +52,27 @@ class Entry(NamedTuple):
 class Store:
     """A memory file, or with no path a memory in RAM. Every change is atomic, and is one step of `undo`."""
 
-    def __init__(self, path: str | os.PathLike[str] | None, *, read_only: bool = False, create: bool = True) -> None:
-        self.database = Database(path, read_only=read_only, create=create)
+    def __init__(self, path: str | os.PathLike[str] | None, **options: bool) -> None:
+        self.database = Database(path, **options)
         self.pixels = Pixels(self.database)
+        self.base: dict[int, str] = {}
 
     def close(self) -> None:
         self.database.close()
 
-    def classes(self) -> dict[int, str]:
-        return dict(self.database.rows(f"SELECT id, name FROM classes WHERE {KNOWN} ORDER BY id"))
+    def classes(self) -> ClassTable:
+        rows = self.database.rows(f"SELECT id, name, {KNOWN} FROM classes")
+        known = self.base | {class_id: name for class_id, name, taught in rows if taught}
+        return ClassTable(dict(sorted(known.items())), self.base | {row[0]: row[1] for row in rows})
+
+    def reserve(self, names: Sequence[str]) -> None:
+        """Give ids to the classes that the model knows without a lesson. They count as known while this is open."""
+        table = self.classes()
+        self.base = dict(zip(table.ids_for(names), map(clean_name, names), strict=True))
+        if not self.database.read_only and (new := [row for row in self.base.items() if row[0] not in table.ever]):
+            with self.database.writing():
+                for class_id, name in new:
+                    self.database.insert("classes", id=class_id, name=name)
 
     def entries(self) -> tuple[Entry, ...]:
         """The surviving lessons, oldest first."""
@@ -129,30 +142,6 @@ class Store:
             if (budget := budget - self.pixels.verify(key)) <= 0:
                 return
 
-    def plan(self, lesson: CheckedLesson) -> dict[Label, int]:
-        """Return the class id of each label that would count, or raise ValueError. It changes nothing."""
-        known = {name_key(name) for name in self.classes().values()}
-        labels = [label for label in lesson.labels if label.present or name_key(label.name) in known]
-        if lesson.blank:
-            raise ValueError("the lesson would teach nothing: the whole mask is 255, which is unlabelled unless listed")
-        if all(not label.present and name_key(label.name) == BACKGROUND_NAME for label in labels):
-            raise ValueError("the lesson would teach nothing: the mask has no pixel of a class, and none is known yet")
-        return self.assign_ids(labels)
-
-    def assign_ids(self, labels: Iterable[Label]) -> dict[Label, int]:
-        """A name gets the id that it has or once had, else one that was never used."""
-        rows = self.database.rows(f"SELECT name, id FROM classes ORDER BY {KNOWN}, id")
-        ids = {name_key(name): class_id for name, class_id in rows}
-        unused = itertools.count(max(class_id for _, class_id in rows) + 1)
-        assigned = {label: ids[key] if (key := name_key(label.name)) in ids else next(unused) for label in labels}
-        for label, class_id in assigned.items():
-            if class_id > MAX_CLASSES:
-                raise ValueError(
-                    f"no id is left for {label.name!r}: the limit is {MAX_CLASSES} classes, forgotten ones included. "
-                    "Merging this memory into a new file leaves the forgotten ones behind"
-                )
-        return assigned
-
     def teach(self, lesson: CheckedLesson, lesson_id: str | None, alpha: float | None) -> tuple[Receipt, Entry]:
         """Store a lesson, unless it is there already."""
         image, mask = fingerprint(lesson.image), fingerprint(lesson.mask)
@@ -170,7 +159,7 @@ class Store:
                     f"the id {lesson_id!r} belongs to another lesson, with a different image, mask or labels"
                 )
             else:
-                class_ids = self.plan(lesson)
+                class_ids = self.classes().plan(lesson)
                 self.pixels.put(image, lesson.image)
                 self.pixels.put(mask, lesson.mask)
                 number = self.add_record(Record(lesson_id, lesson_id, digest, time.time(), alpha, image, mask))
@@ -188,8 +177,10 @@ class Store:
 
     def _lost_labels(self, number: int, lesson: CheckedLesson) -> dict[Label, int]:
         """Teaching a lesson again brings back those of its classes that have been forgotten."""
-        kept = {label.value for label in self.labels(number)}
-        return self.assign_ids(label for label in lesson.labels if label.present and label.value not in kept)
+        table, kept = self.classes(), {label.value for label in self.labels(number)}
+        taught = {value for (value,) in self.database.rows("SELECT value FROM labels WHERE lesson = ?", number)}
+        lost = [label for label in lesson.labels if label.value not in kept]
+        return table.assign([x for x in lost if x.present or (x.value in taught and table.knows(x.name))])
 
     def begin_change(self, description: str, **columns: object) -> int:
         return self.database.insert("changes", description=description, **columns)
@@ -198,15 +189,20 @@ class Store:
         return self.database.insert("lessons", **record._asdict())
 
     def add_labels(self, number: int, class_ids: dict[Label, int], change: int) -> None:
+        known = self.classes().known
         for label, class_id in class_ids.items():
-            self.database.rows("INSERT OR IGNORE INTO classes VALUES (?, ?)", class_id, label.name)
+            if class_id not in known:
+                self.database.rows("INSERT OR REPLACE INTO classes VALUES (?, ?)", class_id, label.name)
             row = number, label.value, class_id, label.present, change
             self.database.rows("INSERT INTO labels VALUES (?, ?, ?, ?, ?, NULL)", *row)
 
     def forget(self, name: str) -> None:
         with self.database.writing():
-            class_id, name = self._taught_class(name)
-            change = self.begin_change(f"forgetting {name}")
+            table = self.classes()
+            class_id = table.find(name)
+            if not self.database.rows("SELECT 1 FROM labels WHERE class = ? AND removed IS NULL LIMIT 1", class_id):
+                raise ValueError(f"{name!r} comes with the weights, and has no lesson to forget")
+            change = self.begin_change(f"forgetting {table.known[class_id]}")
             self.database.rows("UPDATE labels SET removed = ? WHERE class = ? AND removed IS NULL", change, class_id)
             # A lesson that was about this class alone goes whole, even if it marked some background too.
             self.database.rows(
@@ -225,8 +221,12 @@ class Store:
 
     def rename(self, old: str, new: str) -> None:
         with self.database.writing():
-            (class_id, old), new = self._taught_class(old), clean_name(new)
-            if any(name_key(name) == name_key(new) for other, name in self.classes().items() if other != class_id):
+            table = self.classes()
+            class_id, new = table.find(old), clean_name(new)
+            old = table.known[class_id]
+            if class_id in self.base:
+                raise ValueError(f"{old!r} comes with the weights, so it cannot be renamed")
+            if table.knows(new) and name_key(new) != name_key(old):
                 raise ValueError(f"there is a class named {new!r} already")
             if new != old:
                 self.begin_change(f"renaming {old} to {new}", renamed=class_id, old_name=old)
@@ -244,12 +244,3 @@ class Store:
             self.database.rows("UPDATE classes SET name = ? WHERE id = ?", old_name, renamed)
             self.database.rows("DELETE FROM changes WHERE number = ?", change)
         return description
-
-    def _taught_class(self, name: str) -> tuple[int, str]:
-        key, classes = name_key(clean_name(name)), self.classes()
-        if key == BACKGROUND_NAME:
-            raise ValueError("the background cannot be forgotten or renamed")
-        for class_id, known in classes.items():
-            if name_key(known) == key:
-                return class_id, known
-        raise ValueError(f"there is no class named {name!r}; the memory has {', '.join(classes.values())}")

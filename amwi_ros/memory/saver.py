@@ -1,0 +1,112 @@
+"""Saves a rule's state to the cache in the background, so that no lesson waits for it, and loads it again."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import safetensors.torch
+import torch
+
+from amwi_ros.memory import cache
+from amwi_ros.memory.database import Database
+from amwi_ros.memory.learner import Knowledge
+from amwi_ros.model.interfaces import Backbone, Rule
+
+logger = logging.getLogger(__name__)
+
+DELAY = 5.0  # seconds that the cache may lag; a crash costs only the relearning of that much
+SHARE = 0.05  # of the time, at most, goes to saving: the delay grows with the state
+BATCH_BYTES = 2 << 20  # a transaction's worth, which is the most that a lesson can be kept waiting for
+
+
+class Saver:
+    """The cache of one backbone and rule. It writes only the tensors that have changed."""
+
+    def __init__(self, database: Database, backbone: Backbone, rule_for: Callable[[float | None], Rule]) -> None:
+        self._database, self._device, self._rule_for = database, backbone.device, rule_for
+        self._key = f"{backbone.key} {rule_for(None).key}"
+        self._latest: Knowledge | None = None
+        self._saved: Knowledge | None = None
+        self._rows: dict[str, tuple[torch.Tensor, int]] = {}
+        self._delay = DELAY
+        self._timer: threading.Timer | None = None
+        self._scheduling = threading.RLock()
+        self.saving = threading.RLock()  # taken before the database's lock, never after
+
+    def load(self) -> Knowledge | None:
+        """Return what the cache holds, if there is one and it is whole."""
+        state = {}
+        with self._database.reading():
+            if (manifest := cache.read_manifest(self._database, self._key)) is None:
+                return None
+            for name, number in manifest.tensors.items():
+                if (data := cache.read_tensor(self._database, number)) is None:
+                    logger.warning("The cache in %s is damaged, so the lessons are relearnt", self._database.name)
+                    return None
+                ((place, tensor),) = safetensors.torch.load(data).items()
+                state[name] = tensor if place == "cpu" else tensor.to(self._device)
+        rule = self._rule_for(manifest.alpha)
+        rule.load_state(state)
+        self._rows = {name: (tensor, manifest.tensors[name]) for name, tensor in rule.state().items() if name in state}
+        self._latest = self._saved = Knowledge(rule, manifest.alpha, manifest.entries)
+        return self._saved
+
+    def save_soon(self, knowledge: Knowledge) -> None:
+        """`knowledge` may hold only lessons that are committed."""
+        with self._scheduling:
+            self._latest = knowledge
+            if self._timer is None and self._behind():
+                self._timer = threading.Timer(self._delay, self.save)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def save(self) -> None:
+        """Bring the cache up to date now. A failure loses nothing but time, so it is only logged."""
+        with self.saving:
+            with self._scheduling:
+                if self._timer is not None:
+                    self._timer.cancel()
+                self._timer, knowledge = None, self._latest
+                if knowledge is None or not self._behind():
+                    return
+            start = time.monotonic()
+            try:
+                self._write(knowledge)
+            except OSError as error:
+                logger.warning("The lessons are safe, but their cache was not saved: %s", error)
+                with contextlib.suppress(OSError):  # leave the room to lessons
+                    cache.drop_unused_tensors(self._database, {})
+            self._delay = max(DELAY, (time.monotonic() - start) / SHARE)
+
+    def close(self) -> None:
+        with self.saving:
+            self.save()
+            self._latest = None
+
+    def _behind(self) -> bool:
+        if self._latest is None or self._latest is self._saved or self._database.read_only:
+            return False
+        return self._saved is not None or bool(self._latest.entries)
+
+    def _write(self, knowledge: Knowledge) -> None:
+        state, stored = knowledge.rule.state(), cache.stored_tensors(self._database)
+        numbers = {name: row for name, (old, row) in self._rows.items() if state.get(name) is old and row in stored}
+        for batch in _batches({name: tensor for name, tensor in state.items() if name not in numbers}):
+            numbers |= cache.write_tensors(self._database, batch)
+        cache.write_manifest(self._database, self._key, cache.Manifest(knowledge.alpha, knowledge.entries, numbers))
+        self._saved, self._rows = knowledge, {name: (state[name], row) for name, row in numbers.items()}
+
+
+def _batches(tensors: dict[str, torch.Tensor]) -> Iterator[dict[str, bytes]]:
+    batch, size = {}, 0
+    for name, tensor in tensors.items():
+        batch[name] = safetensors.torch.save({tensor.device.type: tensor.detach().cpu().contiguous()})
+        if (size := size + len(batch[name])) >= BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch
