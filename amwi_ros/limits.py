@@ -15,3 +15,15 @@ def check_size(height: int, width: int, what: str) -> None:
         raise ValueError(
             f"{what} is too large: {width}×{height}, and the limit is {MAX_PIXELS:,} pixels or {MAX_SIDE:,} a side"
         )
+
+
+MAX_STROKE_POINTS = 50_000  # in all the strokes of one lesson from the teaching page
+MAX_FROZEN_FRAMES = 8  # that the teaching page holds at once, for all browsers together
+
+
+MAX_QUEUED_SUPPORTS = 200  # waiting in the node to be learnt; the same for requests waiting to be answered
+MAX_QUEUED_BYTES = 2**30  # of pictures in each of those two queues
+MAX_CAMERAS = 16  # of one node
+MAX_OBJECTS = 1000  # reported for one mask, the largest first
+MAX_LISTED_LESSONS = 200  # in one answer of ~/list_lessons
+MAX_THUMBNAIL_SIZE = 640  # a thumbnail's longer side

@@ -22,6 +22,11 @@ def executable(run: Callable[[], int | None]) -> Callable[[], int]:
         except (ValueError, OSError) as error:
             sys.stderr.write(f"error: {error}\n")
             return 1
+        except Exception:
+            # An extension module that is interrupted while it loads raises an error of its own.
+            if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+                return 0
+            raise
 
     return main
 
@@ -29,10 +34,5 @@ def executable(run: Callable[[], int | None]) -> Callable[[], int]:
 def _interrupt(*_: object) -> None:
     # `ros2 launch` can deliver one Ctrl-C twice, and the second must not break into the clean-up.
     for number in _STOPS:
-        signal.signal(number, _ignore)
+        signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
-
-
-def _ignore(number: int, _: object) -> None:
-    # Not SIG_IGN from the start: Python complains of a signal that was already pending when it was set.
-    signal.signal(number, signal.SIG_IGN)

@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import threading
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -75,7 +76,10 @@ def spinning(node: Node) -> Iterator[threading.Thread]:
 
     def spin() -> None:
         while not stopped.is_set():
-            executor.spin_once()
+            try:
+                executor.spin_once()
+            except Exception:  # one bad callback must not leave the node deaf
+                node.get_logger().error(traceback.format_exc(), throttle_duration_sec=5.0)
 
     thread = threading.Thread(target=spin, name="executor", daemon=True)
     thread.start()

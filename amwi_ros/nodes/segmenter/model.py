@@ -1,0 +1,61 @@
+"""The node's one Segmenter, and who may use it when."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from amwi_ros.segmenter import Segmenter
+
+
+class Model:
+    """Lends the Segmenter to other threads while the node is active."""
+
+    def __init__(self, starting: bool) -> None:
+        self.segmenter: Segmenter | None = None
+        self.active = False
+        self.starting = starting  # by itself: whatever arrives meanwhile waits, and is not refused
+        self._users = 0
+        self._changed = threading.Condition()
+
+    def load(self, **options: Any) -> Segmenter:
+        # PyTorch takes seconds to import, during which the node already answers.
+        from amwi_ros.segmenter import Segmenter
+
+        self.segmenter = Segmenter(**options)
+        return self.segmenter
+
+    def unload(self) -> None:
+        segmenter, self.segmenter = self.segmenter, None
+        if segmenter is not None:
+            segmenter.close()
+
+    def set_active(self, active: bool, timeout: float | None = None) -> bool:
+        """Open or close the gate, and say whether all work in hand had ended in time. Opening never waits."""
+        with self._changed:
+            self.active, self.starting = active, False
+            self._changed.notify_all()
+            return active or self._changed.wait_for(lambda: not self._users, timeout)
+
+    @contextlib.contextmanager
+    def use(self) -> Iterator[Segmenter]:
+        """Yield the Segmenter, or raise NotActiveError."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self.starting)
+            if not self.active or self.segmenter is None:
+                raise NotActiveError("the node is not active")
+            segmenter = self.segmenter
+            self._users += 1
+        try:
+            yield segmenter
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._changed.notify_all()
+
+
+class NotActiveError(ValueError):
+    """Work arrived before activation, or after deactivation."""

@@ -1,0 +1,102 @@
+"""The services that change nothing: segment, preview and list_lessons."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+from rclpy.node import Node
+from rclpy.time import Time
+from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
+
+from amwi_ros import limits, srv
+from amwi_ros.formats.drawing import overlay
+from amwi_ros.formats.ros_image import decode_image
+from amwi_ros.memory.names import name_key
+from amwi_ros.msg import LessonInfo
+from amwi_ros.nodes.messages import image_message, jpeg_message, label_messages
+from amwi_ros.nodes.segmenter.health import Health
+from amwi_ros.nodes.segmenter.model import Model
+from amwi_ros.nodes.segmenter.services import Desk
+from amwi_ros.nodes.segmenter.stream import Stream
+from amwi_ros.nodes.segmenter.supports import PendingSupport
+
+if TYPE_CHECKING:
+    from amwi_ros.segmenter import Segmentation, Segmenter
+
+
+class Queries:
+    def __init__(self, node: Node, model: Model, stream: Stream, health: Health) -> None:
+        self._stream = stream
+        # Apart, so that a page of thumbnails never holds up a preview.
+        self.desks = self._masks, self._lists = (
+            Desk(node, "requests", model, health),
+            Desk(node, "lists", model, health),
+        )
+        self._masks.serve("segment", srv.Segment, self._segment)
+        self._masks.serve("preview", srv.Preview, self._preview)
+        self._lists.serve(
+            "list_lessons", srv.ListLessons, lambda request: self._lists.ask(functools.partial(_list, request))
+        )
+
+    async def _segment(self, request: srv.Segment.Request) -> dict[str, Any]:
+        picture = request.compressed if len(request.compressed.data) else request.image
+
+        def segment(segmenter: Segmenter) -> dict[str, Any]:
+            if len(request.compressed.data) and len(request.image.data):
+                raise ValueError("the request has both an image and a compressed image: fill in one")
+            return _masks(segmenter.segment(decode_image(picture)), picture.header)
+
+        return await self._masks.ask(segment, len(request.image.data) + len(request.compressed.data))
+
+    async def _preview(self, request: srv.Preview.Request) -> dict[str, Any]:
+        pending = PendingSupport(request.support, self._stream)
+        return await self._masks.ask(
+            lambda segmenter: _masks(segmenter.preview(*pending.read(segmenter)), request.support.header), pending.size
+        )
+
+
+def _masks(found: Segmentation, header: Header) -> dict[str, Any]:
+    return {
+        "mask": image_message(found.mask, header),
+        "confidence": image_message(found.confidence, header),
+        "labels": label_messages(found.classes),
+    }
+
+
+def _list(request: srv.ListLessons.Request, segmenter: Segmenter) -> dict[str, Any]:
+    if request.thumbnail_size > limits.MAX_THUMBNAIL_SIZE:
+        raise ValueError(f"thumbnail_size is {request.thumbnail_size}, and the limit is {limits.MAX_THUMBNAIL_SIZE}")
+    lessons = segmenter.lessons[::-1]
+    if request.name:
+        key = name_key(request.name)
+        names = {name for name in segmenter.classes.values() if name_key(name) == key}
+        lessons = [lesson for lesson in lessons if names.intersection(lesson.classes)]
+    count = min(request.limit or limits.MAX_LISTED_LESSONS, limits.MAX_LISTED_LESSONS)
+    page = [
+        LessonInfo(id=lesson.id, time=Time(nanoseconds=int(lesson.time * 1e9)).to_msg(), classes=lesson.classes)
+        for lesson in lessons[request.offset : request.offset + count]
+    ]
+    for lesson in page if request.thumbnail_size else ():
+        lesson.thumbnail = _thumbnail(segmenter, lesson.id, request.thumbnail_size)
+    return {"total": len(lessons), "lessons": page}
+
+
+def _thumbnail(segmenter: Segmenter, lesson_id: str, size: int) -> CompressedImage:
+    try:
+        lesson = segmenter.lesson(lesson_id)
+    except ValueError:  # undone since it was listed
+        return CompressedImage()
+    ids = {name: class_id for class_id, name in segmenter.classes.items()}
+    table = np.zeros(256, np.uint8)
+    table[list(lesson.labels)] = [ids.get(name, 0) for name in lesson.labels.values()]
+    height, width = lesson.mask.shape
+    scale = min(1.0, size / max(height, width))
+    shape = (max(1, round(width * scale)), max(1, round(height * scale)))
+    # Thickened first, or a thin stroke would fall between the thumbnail's pixels.
+    marks = cv2.dilate(cv2.LUT(lesson.mask, table), np.ones((round(1 / scale),) * 2, np.uint8))
+    small = cv2.resize(lesson.image, shape, interpolation=cv2.INTER_AREA)
+    return jpeg_message(overlay(small, cv2.resize(marks, shape, interpolation=cv2.INTER_NEAREST)))

@@ -1,0 +1,51 @@
+"""The last few image messages of a topic."""
+
+import collections
+import threading
+from typing import Any
+
+from std_msgs.msg import Header
+
+from amwi_ros.nodes.messages import stamp_of
+
+MAX_MESSAGES = 600
+
+
+class Recent:
+    """Keeps the newest messages that fit in `budget` bytes, and at least one.
+
+    They are kept in order of arrival and never of stamp, so time may jump back, as when a bag loops.
+    """
+
+    def __init__(self, budget: int) -> None:
+        self._budget, self._bytes = budget, 0
+        self._messages: collections.deque[Any] = collections.deque()
+        self._lock = threading.Lock()
+
+    def add(self, message: Any) -> None:
+        with self._lock:
+            self._messages.append(message)
+            self._bytes += len(message.data)
+            while len(self._messages) > (1 if self._bytes > self._budget else MAX_MESSAGES):
+                self._bytes -= len(self._messages.popleft().data)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._messages.clear()
+            self._bytes = 0
+
+    def stamped(self, header: Header) -> list[Any]:
+        """Return the messages with the header's stamp."""
+        with self._lock:
+            return [message for message in self._messages if stamp_of(message.header) == stamp_of(header)]
+
+    def nearest(self, header: Header, tolerance: float) -> Any | None:
+        """Return the message whose stamp is nearest to the header's, if it is within `tolerance` seconds."""
+
+        def gap(message: Any) -> float:
+            ours, theirs = header.stamp, message.header.stamp
+            return abs(ours.sec - theirs.sec + (ours.nanosec - theirs.nanosec) / 1e9)
+
+        with self._lock:
+            best = min(reversed(self._messages), key=gap, default=None)
+        return best if best is not None and gap(best) <= tolerance else None

@@ -1,0 +1,101 @@
+"""Everything that changes the memory: supports, undo, forget, rename and reset, in the order they arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from amwi_ros import srv
+from amwi_ros.msg import Support, SupportResult
+from amwi_ros.nodes.messages import label_messages
+from amwi_ros.nodes.segmenter.health import Health
+from amwi_ros.nodes.segmenter.labels import LabelTopics
+from amwi_ros.nodes.segmenter.model import Model
+from amwi_ros.nodes.segmenter.parameters import Parameters
+from amwi_ros.nodes.segmenter.services import Desk
+from amwi_ros.nodes.segmenter.stream import Stream
+from amwi_ros.nodes.segmenter.supports import PendingSupport
+from amwi_ros.nodes.transport import SUPPORTS
+
+if TYPE_CHECKING:
+    from amwi_ros.segmenter import Segmenter
+
+
+class Teaching:
+    def __init__(
+        self, node: Node, parameters: Parameters, model: Model, labels: LabelTopics, stream: Stream, health: Health
+    ) -> None:
+        self.desk = Desk(node, "lessons", model, health)
+        self.refused = 0
+        self._parameters, self._labels, self._stream, self._health = parameters, labels, stream, health
+        self._logger = node.get_logger()
+        self._results = node.create_publisher(SupportResult, "~/support_result", SUPPORTS)
+        node.create_subscription(Support, "~/support", self._on_support, SUPPORTS)
+        self.desk.serve("teach", srv.Teach, self._on_teach)
+        self._serve_change("undo", Trigger, lambda segmenter, _: f"undid {segmenter.undo()}")
+        self._serve_change("forget", srv.Forget, _forget)
+        self._serve_change("rename", srv.Rename, _rename)
+        self._serve_change("reset", Trigger, _reset)
+
+    def _on_support(self, support: Support) -> None:
+        job, size = self._lesson(support)
+
+        def answer(fields: dict[str, Any]) -> None:
+            self._results.publish(self._result(support, fields))
+
+        try:
+            self.desk.worker.submit(lambda: answer(self.desk.attempt(job)), size)
+        except ValueError as error:
+            answer(self.desk.refusal(error))
+
+    async def _on_teach(self, request: srv.Teach.Request) -> dict[str, Any]:
+        return {"result": self._result(request.support, await self.desk.ask(*self._lesson(request.support)))}
+
+    def _lesson(self, support: Support) -> tuple[Callable[[Segmenter], dict[str, Any]], int]:
+        """Return the job that learns the support, with `alpha` as it stands now, and the bytes that it holds."""
+        pending, alpha = PendingSupport(support, self._stream), self._parameters.chosen("alpha")
+
+        def learn(segmenter: Segmenter) -> dict[str, Any]:
+            segmenter.alpha = alpha
+            receipt = segmenter.teach(*pending.read(segmenter), lesson_id=support.id or None)
+            self._labels.refresh(segmenter)
+            verb = "already knew" if receipt.repeated else "learnt"
+            message = f"{verb} the lesson {receipt.lesson_id}: {', '.join(receipt.classes.values())}"
+            self._logger.info(message)
+            return {"message": message, "labels": label_messages(receipt.classes)}
+
+        return learn, pending.size
+
+    def _result(self, support: Support, fields: dict[str, Any]) -> SupportResult:
+        accepted = fields.pop("success")
+        if not accepted:
+            self.refused += 1
+            self._health.warn("refusals", f"a support was refused: {fields['message']}")
+        return SupportResult(header=support.header, id=support.id, accepted=accepted, **fields)
+
+    def _serve_change(self, name: str, kind: Any, change: Callable[[Segmenter, Any], str]) -> None:
+        def apply(segmenter: Segmenter, request: Any) -> dict[str, Any]:
+            message = change(segmenter, request)
+            self._labels.refresh(segmenter)
+            self._logger.info(message)
+            return {"message": message}
+
+        self.desk.serve(name, kind, lambda request: self.desk.ask(lambda segmenter: apply(segmenter, request)))
+
+
+def _forget(segmenter: Segmenter, request: srv.Forget.Request) -> str:
+    segmenter.forget(request.name)
+    return f"forgot {request.name}"
+
+
+def _rename(segmenter: Segmenter, request: srv.Rename.Request) -> str:
+    segmenter.rename(request.name, request.new_name)
+    return f"renamed {request.name} to {request.new_name}"
+
+
+def _reset(segmenter: Segmenter, _: Trigger.Request) -> str:
+    segmenter.reset()
+    return "forgot every class"
