@@ -45,13 +45,16 @@ class Dataset:
             self._decoded[name, "image"] = image
         return image
 
+    def image_file(self, name: str) -> Path:
+        return self._files[name][0]
+
     def mask(self, name: str) -> np.ndarray:
         """Return the mask, H×W uint8: a key of `classes`, or VOID."""
         path = self._files[name][1]
         mask = self._decoded.get((name, "mask"))
         if mask is None:
             stored = self._read_mask(path)
-            mask = stored.astype(np.uint8)
+            mask = stored.astype(np.uint8, order="C")
             values = values_in(mask)
             if mask.ndim != 2 or stored.max() > VOID or values - self.classes.keys() - {VOID}:
                 strays = sorted(set(np.unique(stored).tolist()) - self.classes.keys() - {VOID})
