@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -57,6 +59,13 @@ def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return drawn
 
 
+def _font() -> ImageFont.FreeTypeFont:
+    """Matplotlib's font: Pillow's own has no accents."""
+    package = importlib.util.find_spec("matplotlib")  # importing it would take a third of a second
+    assert package and package.origin
+    return ImageFont.truetype(str(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"), 14)
+
+
 def sheet(
     rows: Sequence[Sequence[np.ndarray]],
     captions: Sequence[Sequence[str]] | None = None,
@@ -69,7 +78,7 @@ def sheet(
         for x, image in enumerate(row):
             fitted = ImageOps.pad(Image.fromarray(image), cell, color="white", centering=(0, 1))
             page.paste(fitted, (GAP + x * step_x, GAP + y * step_y))
-    font = ImageFont.load_default(15)
+    font = _font()
     for y, texts in enumerate(captions or ()):
         for x, text in enumerate(texts):
             strip = Image.new("RGB", (cell[0], CAPTION_HEIGHT), "white")  # its own strip, to clip a long caption

@@ -11,8 +11,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from amwi_ros.formats.drawing import CLASS_COLOURS
+from amwi_ros.limits import MAX_PIXELS, check_size
 
-MAX_PIXELS = 50_000_000
+FULL_SCALES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**16 - 1)
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm"})
 
 
@@ -26,11 +27,10 @@ def open_picture(path: Path | str, content: bytes | None = None) -> Iterator[Ima
     with Path(path).open("rb") if content is None else io.BytesIO(content) as stream:
         try:
             with Image.open(stream) as picture:
-                if picture.width * picture.height > MAX_PIXELS:
-                    raise Image.DecompressionBombError
+                check_size(picture.height, picture.width, str(path))
                 yield picture
         except Image.DecompressionBombError:
-            raise ValueError(f"{path}: the picture is over the limit of {MAX_PIXELS:,} pixels") from None
+            raise ValueError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels") from None
         except UnidentifiedImageError:
             raise ValueError(f"{path}: not a picture in a known format") from None
         except (OSError, SyntaxError) as error:  # Pillow's PNG reader raises SyntaxError for a broken chunk
@@ -47,9 +47,9 @@ def upright_rgb(picture: Image.Image) -> np.ndarray:
     """Decode to H×W×3 uint8 RGB, turned as the EXIF tag says."""
     ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode.startswith(("I", "F")):
-        # Pillow would clip these to white. Sensors of 10 to 14 bits fill only part of the range.
+        # Pillow would clip these to white. Sensors of 10 and 12 bits fill only part of the range.
         grey = np.nan_to_num(np.asarray(picture, dtype=np.float32)).clip(0)
-        full_scale = 2 ** max(int(np.ceil(grey.max())).bit_length(), 1) - 1
+        full_scale = next((top for top in FULL_SCALES if grey.max() <= top), grey.max())
         picture = Image.fromarray(np.rint(grey * (255 / full_scale)).astype(np.uint8))
     return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
 

@@ -1,0 +1,1 @@
+"""Images, videos and bags as streams of frames."""
