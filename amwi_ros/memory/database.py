@@ -29,10 +29,17 @@ class Database:
 
     It keeps a rollback journal and no write-ahead log, so that between commits the one file is the whole memory.
     With no path it lies in RAM; `spill` then moves all but SPILL_KIB of it to a nameless temporary file.
+    `salvage` opens a file even if its end is missing.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None, *, read_only: bool = False, create: bool = True, spill: bool = False
+        self,
+        path: str | os.PathLike[str] | None,
+        *,
+        read_only: bool = False,
+        create: bool = True,
+        spill: bool = False,
+        salvage: bool = False,
     ) -> None:
         self.path = None if path is None else Path(path).expanduser().resolve()
         self.name = "the memory" if self.path is None else str(self.path)
@@ -46,7 +53,7 @@ class Database:
                     self._connection = _connect("" if spill else ":memory:")
                     self._connection.executescript(f"PRAGMA cache_size = -{SPILL_KIB}; {SCHEMA}")
                 else:
-                    self._open(self.path, create and not read_only)
+                    self._open(self.path, create and not read_only, salvage)
                     self._check_tables()
                 self.revision = self.rows(REVISION)
         except BaseException:
@@ -106,7 +113,7 @@ class Database:
 
     def damaged(self, what: object) -> DamagedMemoryError:
         return DamagedMemoryError(
-            f"{self.name} is damaged ({what}). Restore a copy, or rescue lessons with `amwi memory merge --salvage`"
+            f"{self.name} is damaged ({what}). Restore a copy, or try `amwi memory merge --salvage`"
         )
 
     def close(self) -> None:
@@ -117,7 +124,7 @@ class Database:
                 self._claim.release()
             self._connection = self._claim = None
 
-    def _open(self, path: Path, create: bool) -> None:
+    def _open(self, path: Path, create: bool, salvage: bool) -> None:
         if path.exists():
             self._check_header(path)
         elif create:
@@ -130,8 +137,8 @@ class Database:
         self._connection = _connect(f"{path.as_uri()}?mode={'rwc' if create else 'rw'}")
         # EXTRA syncs the journal's removal, which is the commit. No spilling, which would lock readers out early.
         self._connection.executescript(
-            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA cache_spill = OFF;"
-            "PRAGMA secure_delete = FAST; PRAGMA trusted_schema = OFF"
+            f"PRAGMA writable_schema = {int(salvage)}; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;"
+            "PRAGMA cache_spill = OFF; PRAGMA secure_delete = FAST; PRAGMA trusted_schema = OFF"
         )
         if self.value("PRAGMA page_count") == 0:
             if self.read_only:

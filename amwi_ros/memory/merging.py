@@ -19,22 +19,26 @@ def fetch(store: Store, path: str | os.PathLike[str], *, salvage: bool = False) 
     This is the slow half. It commits lesson by lesson, so that it needs little RAM and never keeps a reader waiting,
     and nothing is learnt from what it copies until `adopt`. With `salvage` it leaves damaged lessons out.
     """
-    with contextlib.closing(Store(path, read_only=True)) as source:
+    with contextlib.closing(Store(path, read_only=True, salvage=salvage)) as source:
         with source.database.reading():
             offer = [(source.record(entry.number), source.labels(entry.number)) for entry in source.entries()]
         store.classes().ids_for(label.name for _, labels in offer for label in labels)  # to refuse before copying
         fetched = []
         for record, labels in offer:
+            if store.find_twin(record.origin, record.digest) is not None:
+                fetched.append((record, labels))
+                continue
             try:
-                with store.database.writing():
-                    store.pixels.copy_from(source.pixels, record.image)
-                    store.pixels.copy_from(source.pixels, record.mask)
+                packed = {key: source.pixels.packed(key) for key in (record.image, record.mask)}
             except DamagedMemoryError:
                 if not salvage:
                     raise
                 logger.warning("Lesson %s of %s is damaged, and is left out", record.id, path)
-            else:
-                fetched.append((record, labels))
+                continue
+            with store.database.writing():
+                for key, pixels in packed.items():
+                    store.pixels.put_packed(key, *pixels)
+            fetched.append((record, labels))
     return fetched
 
 

@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 
+from amwi_ros.limits import check_size
 from amwi_ros.memory import packing
 from amwi_ros.memory.database import Database
 
@@ -12,30 +13,21 @@ class Pixels:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def get(self, fingerprint: bytes) -> np.ndarray:
+        data, height, width = self.packed(fingerprint)
+        try:
+            check_size(height, width, "a lesson's image")
+            return packing.unpack(data, height, width)
+        except ValueError as error:
+            raise self._database.damaged(error) from error
+
     def put(self, fingerprint: bytes, pixels: np.ndarray) -> None:
         if not self._holds(fingerprint):
             data = packing.pack(pixels, packing.QUICK if self._database.path is None else packing.SMALL)
-            self._insert(fingerprint, data, pixels.shape[0], pixels.shape[1])
+            self.put_packed(fingerprint, data, pixels.shape[0], pixels.shape[1])
 
-    def get(self, fingerprint: bytes) -> np.ndarray:
-        return packing.unpack(*self._packed(fingerprint))
-
-    def copy_from(self, source: "Pixels", fingerprint: bytes) -> None:
-        if not self._holds(fingerprint):
-            self._insert(fingerprint, *source._packed(fingerprint))
-
-    def verify(self, fingerprint: bytes) -> int:
-        """Return the stored size in bytes, or raise DamagedMemoryError."""
-        return len(self._packed(fingerprint)[0])
-
-    def _holds(self, fingerprint: bytes) -> bool:
-        return bool(self._database.rows("SELECT 1 FROM pixels WHERE hash = ?", fingerprint))
-
-    def _insert(self, fingerprint: bytes, data: bytes, height: int, width: int) -> None:
-        crc = _checksum(data, height, width)
-        self._database.insert("pixels", hash=fingerprint, height=height, width=width, crc=crc, data=data)
-
-    def _packed(self, fingerprint: bytes) -> tuple[bytes, int, int]:
+    def packed(self, fingerprint: bytes) -> tuple[bytes, int, int]:
+        """Return the stored bytes, the height and the width, or raise DamagedMemoryError."""
         rows = self._database.rows("SELECT data, height, width, crc FROM pixels WHERE hash = ?", fingerprint)
         if not rows:
             raise self._database.damaged("a lesson's pixels are missing")
@@ -43,6 +35,13 @@ class Pixels:
         if not isinstance(data, bytes) or _checksum(data, height, width) != crc:
             raise self._database.damaged("a lesson's pixels fail their checksum")
         return data, height, width
+
+    def put_packed(self, fingerprint: bytes, data: bytes, height: int, width: int) -> None:
+        row = fingerprint, height, width, _checksum(data, height, width), data
+        self._database.rows("INSERT OR IGNORE INTO pixels VALUES (?, ?, ?, ?, ?)", *row)
+
+    def _holds(self, fingerprint: bytes) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM pixels WHERE hash = ?", fingerprint))
 
 
 def _checksum(data: bytes, height: int, width: int) -> int:

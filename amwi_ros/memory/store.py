@@ -89,7 +89,7 @@ class Store:
             " JOIN classes ON classes.id = class WHERE removed IS NULL ORDER BY number, class"
         )
         groups = itertools.groupby(rows, lambda row: row[:2])
-        return [LessonInfo(*lesson, tuple(row[2] for row in labels)) for lesson, labels in groups]
+        return [LessonInfo(*lesson, tuple(dict.fromkeys(row[2] for row in labels))) for lesson, labels in groups]
 
     def lesson(self, lesson_id: str) -> Lesson:
         with self.database.reading():
@@ -97,10 +97,13 @@ class Store:
                 raise ValueError(f"there is no lesson with the id {lesson_id!r}")
             record, labels = self.record(number), self.labels(number)
             image, mask = self.pictures(number)
+        # After a rename and a merge, two of its values can stand for one class.
+        value_of = {label.name: label.value for label in labels}
         kept = np.full(256, NONE_LISTED, np.uint8)
-        values = [VOID, *(label.value for label in labels)]
-        kept[values] = values
-        return Lesson(image, kept[mask], {label.value: label.name for label in labels}, record.id, record.time)
+        kept[VOID] = VOID
+        for label in labels:
+            kept[label.value] = value_of[label.name]
+        return Lesson(image, kept[mask], {value: name for name, value in value_of.items()}, record.id, record.time)
 
     def find(self, lesson_id: str) -> int | None:
         """The number of the surviving lesson with this id."""
@@ -139,7 +142,7 @@ class Store:
         """Check the surviving lessons' pixels, newest first, until `budget` bytes have been read."""
         rows = self.database.rows(f"SELECT image, mask FROM lessons WHERE {SURVIVES} ORDER BY number DESC")
         for key in dict.fromkeys(itertools.chain.from_iterable(rows)):
-            if (budget := budget - self.pixels.verify(key)) <= 0:
+            if (budget := budget - len(self.pixels.packed(key)[0])) <= 0:
                 return
 
     def teach(self, lesson: CheckedLesson, lesson_id: str | None, alpha: float | None) -> tuple[Receipt, Entry]:
@@ -231,6 +234,10 @@ class Store:
             if new != old:
                 self.begin_change(f"renaming {old} to {new}", renamed=class_id, old_name=old)
                 self.database.rows("UPDATE classes SET name = ? WHERE id = ?", new, class_id)
+
+    def latest_change(self) -> str | None:
+        """What `undo` would take back."""
+        return self.database.value("SELECT description FROM changes ORDER BY number DESC LIMIT 1")
 
     def undo(self) -> str:
         """Take back the latest change, and say what it was."""
