@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from amwi_ros.formats.image_files import is_image_file
 
 IMAGE_FOLDERS = ("JPEGImages", "images", "image", "imgs", "img", "rgb", "frames")
 MASK_FOLDERS = ("SegmentationClass", "SegmentationClassPNG", "masks", "mask", "annotations", "labels", "label", "gt")
 SPLITS = frozenset({"train", "training", "val", "valid", "validation", "trainval", "test", "testing", "default"})
+
+
+def absolute(path: Path) -> Path:
+    """Without dots. Unlike `resolve`, it leaves a link the name that the user gave it."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def listing(folder: Path) -> list[Path]:
@@ -50,7 +55,7 @@ def mask_folders(folder: Path) -> list[Path]:
 
 def set_folder(folder: Path) -> Path:
     """The folder of the whole data set, given that or one of its splits."""
-    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps the name that the user gave it)
+    folder = absolute(folder)
     return folder.parent if folder.name.casefold() in SPLITS else folder
 
 
@@ -63,6 +68,10 @@ def only(candidates: list[Path], wanted_by: Path, what: str) -> Path:
     return candidates[0]
 
 
+def _ending(path: PurePath, parts: int) -> tuple[str, ...]:
+    return tuple(part.casefold() for part in path.parts[-parts:])
+
+
 class Pictures:
     """The pictures under a folder, found by the paths that an annotation tool wrote on another machine."""
 
@@ -70,17 +79,18 @@ class Pictures:
         self.folder = folder
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
+    def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
         found = defaultdict(list)
         for path in pictures_under(self.folder):
-            found[path.name.casefold()].append(path)
+            for ending in {_ending(path, 1), _ending(path, 2)}:
+                found[ending].append(path)
         return found
 
     def matching(self, reference: str, source: Path) -> list[Path]:
         """The file at `reference` from `source`, else those whose path ends most like it."""
         wanted = PureWindowsPath(reference)  # reads both kinds of slash
         exact = source.parent / wanted.as_posix()
-        if exact.is_file():
+        if os.path.isfile(exact):  # noqa: PTH113 (False, and no error, for a name that this system cannot hold)
             return [exact]
 
         def likeness(path: Path) -> tuple[int, bool, bool]:
@@ -88,7 +98,7 @@ class Pictures:
             shared = next((n for n, (a, b) in enumerate(zip(*tails, strict=False)) if a != b), len(wanted.parts))
             return shared, path.parent == source.parent, path.parent.name in source.stem.split("_")
 
-        candidates = self._by_name.get(wanted.name.casefold(), [])
+        candidates = self._by_ending.get(_ending(wanted, 2)) or self._by_ending.get(_ending(wanted, 1), [])
         best = max(map(likeness, candidates), default=None)
         return [path for path in candidates if likeness(path) == best]
 

@@ -9,7 +9,7 @@ from amwi_ros.formats.annotations import coco, export, labelme, mask_folder, yol
 from amwi_ros.formats.annotations.lesson import Entry, Reading
 from amwi_ros.formats.annotations.text import read_json, read_lines
 from amwi_ros.formats.image_files import is_image_file
-from amwi_ros.formats.paths import Pictures, files_under, listing, sample
+from amwi_ros.formats.paths import Pictures, absolute, files_under, listing, sample
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,9 @@ def find_entries(path: Path, reading: Reading = Reading()) -> list[Entry]:  # no
     if not entries:
         raise ValueError(f"{path}: found no annotations; {EXPECTED}")
     if path.is_dir():
-        used = {file.absolute() for entry in entries for file in entry.files}
+        used = {absolute(file) for entry in entries for file in entry.files}
         wanted = (file for file in files_under(path) if is_image_file(file) or _is_json(file))
-        if unused := [file for file in wanted if file.absolute() not in used]:
+        if unused := [file for file in wanted if absolute(file) not in used]:
             log.warning("Left out, as no annotation goes with them or they hold none: %s", sample(unused))
     return _of_split(entries, path, reading.split) if reading.split else entries
 
@@ -80,8 +80,8 @@ def _of_split(entries: list[Entry], root: Path, split: str) -> list[Entry]:
     if lists:
         chosen = [entry for entry in entries if entry.files[0].stem in stems]
     else:
-        above = len(root.absolute().parts) - 1
-        chosen = [entry for entry in entries if split in entry.files[0].absolute().parts[above:-1]]
+        above = len(absolute(root).parts) - 1
+        chosen = [entry for entry in entries if split in absolute(entry.files[0]).parts[above:-1]]
     if not chosen:
         raise ValueError(f"{root}: has no split named {split!r}, as a folder or in ImageSets/Segmentation")
     return chosen

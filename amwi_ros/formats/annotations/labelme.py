@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from amwi_ros.formats.annotations.lesson import Entry, FileLesson, Labels, Photo, Reading
 from amwi_ros.formats.annotations.text import checked, read_json
 from amwi_ros.formats.image_files import open_picture
-from amwi_ros.formats.paths import Pictures, only
+from amwi_ros.formats.paths import IMAGE_FOLDERS, Pictures, only
 from amwi_ros.memory.lesson import VOID
 
 LINE_WIDTH = 10
@@ -47,12 +47,26 @@ def is_labelme(data: Any) -> bool:
 
 def find(path: Path, data: Any, pictures: Pictures, reading: Reading) -> list[Entry]:
     content = checked(data, _File, path)
-    named = pictures.matching(content.image_path or "", path)
+    reference = PureWindowsPath(content.image_path or "")
+    named = path.parent / reference.as_posix()
     if content.image_data:
-        return [Entry((path, *named), partial(_read, path, None, reading))]
+        return [Entry((path, named), partial(_read, path, None, reading))]
+
+    def near(name: str) -> list[Path]:
+        """Another recording's folder may well hold a frame of the same name, so look only close by."""
+        return [
+            image
+            for image in pictures.matching(name, path)
+            if image in (named, path.parent / image.name)
+            or (
+                image.parent.name.casefold() in map(str.casefold, IMAGE_FOLDERS)
+                and image.parent.parent in path.parents[:2]
+            )
+        ]
+
     # Files are often renamed in pairs, which leaves the old name inside the JSON.
-    renamed = path.stem + Path(content.image_path or "").suffix
-    image = only(named or pictures.matching(renamed, path), path, f"its image {content.image_path}")
+    found = near(str(reference)) or near(reference.name) or near(path.stem + reference.suffix)
+    image = only(found, path, f"its image {content.image_path}")
     return [Entry((path, image), partial(_read, path, image, reading))]
 
 

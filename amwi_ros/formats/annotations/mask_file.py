@@ -14,6 +14,7 @@ from amwi_ros.formats.image_files import open_picture, orientation
 
 Mark = int | Colour  # what a pixel holds: a grey file's number, or the colour that a colour or palette file shows
 WHITE = 0xFFFFFF
+MOST_MARKS = 4096
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def read_mask_file(path: Path) -> MaskFile:
     found, run_marks = np.unique(flat[starts], return_inverse=True)
     if not np.isfinite(found).all() or (found % 1).any():
         raise ValueError(f"{path}: holds fractions, and a mask holds whole numbers")
+    if len(found) > MOST_MARKS:
+        raise ValueError(f"{path}: holds {len(found):,} different values, as a photo does, so it is no mask")
     numbers = [int(number) for number in found]
     marks: list[Mark] = [(n & 255, n >> 8 & 255, n >> 16) if coloured else n for n in numbers]
     indices: dict[Mark, int] = {}

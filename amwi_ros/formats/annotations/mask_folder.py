@@ -29,7 +29,7 @@ def find(folder: Path, reading: Reading) -> list[Entry]:
     mask_root, pairs = _pairs(folder)
     if not pairs:
         return []
-    legend = None if reading.name else _legend(folder)
+    legend = None if reading.name else _legend(folder, mask_root)
     groups = defaultdict(list)
     for image, mask in pairs:
         # With nothing to name them, each subfolder's masks mark an object of its own, as in DAVIS.
@@ -69,15 +69,15 @@ def _pairs(folder: Path) -> tuple[Path, list[tuple[Path, Path]]]:
             if masks := pictures_under(mask_root):
                 return mask_root, pair_up(masks, mask_root, images)
     pictures = list(filter(is_image_file, listing(folder)))
-    jpegs = {path.stem for path in pictures if path.suffix.lower() in (".jpg", ".jpeg")}
-    masks = [path for path in pictures if MASK_SUFFIX.search(path.stem)] or [
-        path for path in pictures if path.suffix.lower() == ".png" and path.stem in jpegs
-    ]
+    jpegs = {path for path in pictures if path.suffix.lower() in (".jpg", ".jpeg")}
+    stems, jpeg_stems = {path.stem for path in pictures}, {path.stem for path in jpegs}
+    masks = [path for path in pictures if MASK_SUFFIX.sub("", path.stem) in stems and MASK_SUFFIX.search(path.stem)]
+    masks = masks or [path for path in pictures if path not in jpegs and path.stem in jpeg_stems]
     return folder, pair_up(masks, folder, folder, sorted(set(pictures) - set(masks)))
 
 
-def _legend(folder: Path) -> Legend | None:
-    for path in (*children(folder, LEGENDS), *children(set_folder(folder), LEGENDS)):
+def _legend(folder: Path, mask_root: Path) -> Legend | None:
+    for path in (path for place in (folder, mask_root, set_folder(folder)) for path in children(place, LEGENDS)):
         return read_labelmap(path) if path.name.casefold() == LEGENDS[0] else read_name_list(path)
     return None
 

@@ -51,7 +51,7 @@ class MaskSet:
                     raise ValueError(f"{legend.path}: {' and '.join(legend.colours[colour])} share the colour {colour}")
             return {mark: legend.colours[colour][0] for mark, colour in shown.items()}
         classes = [name for name in legend.names.values() if not is_background(name) and name != IGNORE]
-        if len(classes) == 1 and self._is_two_tone(any_colour=not legend.colours):
+        if len(classes) == 1 and is_background(legend.names[0]) and self._is_two_tone(any_colour=not legend.colours):
             return self._two_tone(classes[0])
         numbers = self.numbers(legend.names, voc_colours=not legend.colours)
         if numbers is None:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from amwi_ros.formats.image_files import is_image_file, read_image
-from amwi_ros.formats.paths import children, image_folder, listing, mask_folders, sample
+from amwi_ros.formats.paths import absolute, children, image_folder, listing, mask_folders, sample
 from amwi_ros.formats.recordings import bag, video
 from amwi_ros.formats.recordings.recording import Frame, Recording
 from amwi_ros.formats.recordings.results import RESULTS, holds_results
@@ -24,7 +24,7 @@ def find_recordings(paths: Sequence[Path], topics: Collection[str] = ()) -> list
     for path in paths:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist")
-        start = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user gave it)
+        start = absolute(path)
         walked = list(_walk(start))
         found = list(filter(_is_recording, walked))
         if not found:
@@ -37,7 +37,7 @@ def find_recordings(paths: Sequence[Path], topics: Collection[str] = ()) -> list
         raise ValueError("--topic goes with a bag")
     root = os.path.commonpath([*starts, *files])
     names = {file: file.relative_to(root) for file in files}
-    stems = Counter(stem for name in names.values() for stem in {name, name.with_suffix("")})
+    stems = Counter(stem for name in names.values() for stem in {name, name.with_suffix(""), *name.parents})
     return [
         recording
         for file, name in names.items()
@@ -55,9 +55,10 @@ def _walk(path: Path) -> Iterator[Path]:
         yield path
         return
     closed = mask_folders(path) if image_folder(path) else []
-    closed += children(path, RESULTS) if holds_results(path) else []
+    results = children(path, RESULTS) if holds_results(path) else []
     for child in listing(path):
-        yield from [child] if child in closed else _walk(child)
+        if child not in results:
+            yield from [child] if child in closed else _walk(child)
 
 
 def _open(path: Path, name: Path, topics: Collection[str]) -> list[Recording]:
