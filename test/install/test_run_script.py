@@ -1,0 +1,69 @@
+"""./run's own logic, in a scratch project whose tools only record how they were called."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOOL = """#!/bin/sh
+call="$(basename "$0") $*"
+echo "$call" >>"$CALLS"
+case "$call" in "${FAILING:-nothing}"*) exit 1 ;; esac
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    project = tmp_path / "a folder"
+    tools = project / ".venv-no-ros/bin"
+    tools.mkdir(parents=True)
+    for name in ("python", "pip", "ruff", "mypy", "amwi"):
+        (tools / name).write_text(TOOL)
+        (tools / name).chmod(0o755)
+    root = Path(__file__).parents[2]
+    shutil.copytree(root / "requirements", project / "requirements")
+    for name in ("run", "setup.py"):
+        shutil.copy(root / name, project)
+
+    def run(*arguments, failing=""):
+        calls = tmp_path / "calls"
+        calls.write_text("")
+        environment = os.environ | {"AMWI_ROS": "none", "CALLS": str(calls), "FAILING": failing}
+        ended = subprocess.run([project / "run", *arguments], env=environment, capture_output=True, text=True)
+        ended.stdout = calls.read_text()
+        return ended
+
+    run.project = project
+    return run
+
+
+def test_it_installs_only_when_the_requirements_change(run):
+    assert "pip install" in run("amwi", "bench").stdout
+    assert run("amwi", "bench").stdout == "amwi bench\n"
+    (run.project / "requirements/lock.txt").write_text("numpy==1.26.3\n")
+    assert "pip install" in run("amwi", "bench").stdout
+
+
+def test_a_failed_install_stops_the_command_and_is_tried_again(run):
+    ended = run("amwi", "bench", failing="python -m pip")
+    assert ended.returncode != 0
+    assert "amwi bench" not in ended.stdout
+    assert "pip install" in run("amwi", "bench").stdout
+
+
+@pytest.mark.parametrize("failing", ["", "ruff check", "ruff format", "mypy", "python -m pytest"])
+def test_the_checks_all_run_and_any_one_fails_the_whole(run, failing):
+    ended = run("test", failing=failing)
+    assert ended.returncode == bool(failing)
+    assert ended.stdout.endswith("ruff check .\nruff format --check .\nmypy \npython -m pytest\n")
+
+
+def test_without_ros_it_says_so(run):
+    ended = run("demo")
+    assert ended.stdout.endswith("amwi demo\n")
+    assert "no ROS 2" in ended.stderr
+    ended = run("segmenter")
+    assert ended.returncode == 1
+    assert "source ROS 2" in ended.stderr

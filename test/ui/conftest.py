@@ -1,0 +1,94 @@
+"""A real segmenter with a camera, a real teach_ui, and a real browser."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+
+import pytest
+
+
+class Page:
+    """A teach_ui process, and plain HTTP to it."""
+
+    def __init__(self, process):
+        self.process = process
+        self.announced = process.stdout.readline().split()[-1]
+        self.address = self.announced.split("#")[0]
+
+    def ask(self, path, body=None, **headers):
+        """Return the status, and the answer as JSON or text."""
+        headers = {
+            name.replace("_", "-"): value for name, value in {"Content_Type": "application/json", **headers}.items()
+        }
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with direct.open(urllib.request.Request(self.address + path, data, headers), timeout=120) as answer:
+                return answer.status, json.load(answer) if path.startswith("api/") else answer.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+
+
+@pytest.fixture(scope="session")
+def start_page():
+    pytest.importorskip("rclpy")
+    from amwi_ros.nodes.process import ros_arguments
+
+    @contextlib.contextmanager
+    def start(environment=None, **parameters):
+        command = [sys.executable, "-m", "amwi_ros.nodes.teach_ui", *ros_arguments({"port": 0, **parameters}, {})]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {})
+        ) as process:
+            try:
+                yield Page(process)
+            finally:
+                process.send_signal(signal.SIGINT)
+                process.wait(60)
+        assert process.returncode == 0
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def robot():
+    """A client of a segmenter whose camera shows the demo's garage."""
+    pytest.importorskip("rclpy")
+    from amwi_ros.demo import lesson
+    from amwi_ros.nodes.client import private_segmenter
+    from amwi_ros.nodes.messages import image_message
+
+    with private_segmenter(preset="fast", cameras=["front", "rear"]) as client:
+        client.photo = lesson()[0]
+        frame = image_message(client.photo)
+        camera = client.node.create_publisher(type(frame), client.wait_until_active().image_topics[0], 1)
+
+        def publish():
+            frame.header = client.header()
+            camera.publish(frame)
+
+        client.node.create_timer(0.25, publish)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def server(start_page, robot):
+    with start_page(segmenter=robot.segmenter) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as chromium:
+        yield chromium
