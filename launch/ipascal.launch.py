@@ -1,10 +1,11 @@
 """Plays the iPASCAL stream, from a VOC folder or a bag, into a segmenter of its own, and writes the report."""
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from launch import LaunchDescription
+from amwi_ros.nodes.launching import fail_with
 
 # Each is the option of `replay` that has the same name. Left empty, it keeps that option's default.
 ARGUMENTS = {
@@ -25,12 +26,6 @@ ARGUMENTS = {
     "device": "auto, cpu, cuda or cuda:N",
     "timeout": "seconds to wait for one answer",
 }
-
-
-def fail_with(event, context):
-    # Without this, `ros2 launch` ends with status 0 whatever became of its processes.
-    if event.returncode != 0 and not context.is_shutdown:
-        raise RuntimeError(f"replay ended with status {event.returncode}")
 
 
 def start(context):

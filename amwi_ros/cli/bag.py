@@ -1,12 +1,9 @@
 """`amwi bag`: a benchmark's stream as a rosbag."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from tqdm import tqdm
-
+from amwi_ros.cli.progress import progress_bar
 from amwi_ros.evaluation.ipascal_stream import ORDERS, TASKS, Stream
 from amwi_ros.evaluation.voc import Voc
 
@@ -15,10 +12,6 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be 1 or more, not {text}")
     return int(text)
-
-
-def progress_bar(items: Iterable[Any], caption: str, count: int) -> Iterable[Any]:
-    return tqdm(items, caption, count, mininterval=1)
 
 
 def add_stream_options(parser: argparse.ArgumentParser, one_order: bool) -> list[str]:

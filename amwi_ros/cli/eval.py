@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from amwi_ros.cli.bag import add_stream_options, positive, progress_bar, stream_of
+from amwi_ros.cli.bag import add_stream_options, positive, stream_of
 from amwi_ros.cli.options import add_model_options, model_options
+from amwi_ros.cli.progress import progress_bar
 from amwi_ros.evaluation import drift, false_alarms, folder, ipascal, pascal5i, video
 from amwi_ros.evaluation.report import Report
 from amwi_ros.evaluation.scenes import open_scenes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -24,13 +25,15 @@ class Cases:
 
     def __init__(self) -> None:
         self._kept: dict[object, tuple[float, tuple[View, ...]]] = {}
+        self._lock = threading.Lock()
 
     def offer(self, key: object, score: float, *views: View) -> None:
-        if math.isnan(score) or (key in self._kept and self._kept[key][0] <= score):
-            return
-        self._kept[key] = (score, views)
-        if len(self._kept) > ROWS:
-            del self._kept[max(self._kept, key=lambda kept: self._kept[kept][0])]
+        with self._lock:
+            if math.isnan(score) or (key in self._kept and self._kept[key][0] <= score):
+                return
+            self._kept[key] = (score, views)
+            if len(self._kept) > ROWS:
+                del self._kept[max(self._kept, key=lambda kept: self._kept[kept][0])]
 
     def sheets(self, name: str) -> dict[str, np.ndarray]:
         """Return the sheet under that name, a case a row, or nothing if there was no case."""

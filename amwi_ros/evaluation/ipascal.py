@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from amwi_ros.evaluation.cases import Cases
 from amwi_ros.evaluation.ipascal_scores import TaskScore, report
 from amwi_ros.evaluation.ipascal_stream import ORDERS, Query, Stream, Task
+from amwi_ros.evaluation.parallel import side_by_side
 from amwi_ros.evaluation.report import Report
 from amwi_ros.evaluation.trial import Learner, Lesson, Trial, refuse_known
 from amwi_ros.evaluation.voc import IPASCAL_BASE, IPASCAL_ORDERS, NAMES
@@ -33,13 +35,21 @@ def evaluate(
     The COMPARISONS run on the same features. `compare` says on which val images: "all", the "task"'s, or "none".
     """
     worst = Cases()
-    runs = _play(trial, stream, orders, "iPASCAL", True, last_only, worst)
+    own = _Model(trial, stream, True, last_only, worst)
     others = {
-        other: _play(trial.varied(**options), stream, orders, other, compare == "all", last_only, None)
-        for other, options in COMPARISONS.items()
+        name: _Model(trial.varied(**options), stream, compare == "all", last_only, None)
+        for name, options in COMPARISONS.items()
         if compare != "none"
     }
-    return report(trial.options, runs, worst, others)
+    models = [own, *others.values()]
+    bases = side_by_side(model.learn_base() for model in models)
+    tasks = side_by_side(model.learn_order(order) for model in models for order in orders)
+    for _ in trial.track(itertools.chain(bases, tasks), "iPASCAL", len(models) * (1 + len(orders) * stream.tasks)):
+        pass
+    for model in models:
+        model.base.close()
+    theirs = {name: [model.runs[order] for order in orders] for name, model in others.items()}
+    return report(trial.options, [own.runs[order] for order in orders], worst, theirs)
 
 
 def replay(learner: Learner, events: Iterable[Task | Lesson | Query], options: Mapping[str, Any]) -> Report:
@@ -60,29 +70,34 @@ def replay(learner: Learner, events: Iterable[Task | Lesson | Query], options: M
     return report(options, [run], worst)
 
 
-def _play(
-    trial: Trial, stream: Stream, orders: Sequence[int], caption: str, whole: bool, last_only: bool, worst: Cases | None
-) -> list[list[TaskScore]]:
-    def score(learner: Learner, task: Task) -> TaskScore:
-        last = task.number == stream.tasks
-        if not last and (last_only or not (whole or task.number)):
+class _Model:
+    """One rule's way through the stream. The base is learnt once, and each order goes on from a copy of it."""
+
+    def __init__(self, trial: Trial, stream: Stream, whole: bool, last_only: bool, worst: Cases | None) -> None:
+        self.base = trial.segmenter(NEW_NAMES)
+        self.runs: dict[int, list[TaskScore]] = {}
+        self._stream, self._whole, self._last_only, self._worst = stream, whole, last_only, worst
+
+    def learn_base(self) -> Iterator[None]:
+        if not knows_base(self.base):
+            self.base.teach_many(self._stream.lessons(Task(0, 0)))
+        self._base_score = self._score(self.base, Task(0, 0))
+        yield
+
+    def learn_order(self, order: int) -> Iterator[None]:
+        """Yields after each task."""
+        first, *tasks = self._stream.steps(order)
+        self.runs[order] = [replace(self._base_score, task=first)]
+        with self.base.copy() as segmenter:
+            for task in tasks:
+                segmenter.teach_many(self._stream.lessons(task))
+                self.runs[order].append(self._score(segmenter, task))
+                yield
+
+    def _score(self, learner: Learner, task: Task) -> TaskScore:
+        last = task.number == self._stream.tasks
+        if not last and (self._last_only or not (self._whole or task.number)):
             return TaskScore(task, whole=False)
-        names = stream.query_names(task)
-        names = names if whole else stream.voc.holding(names, task.brings)
-        return TaskScore(task, whole).ask(learner, stream.questions(task, names), worst if last else None)
-
-    def scores() -> Iterator[TaskScore]:
-        with trial.segmenter(NEW_NAMES) as base:
-            if not knows_base(base):
-                base.teach_many(stream.lessons(Task(0, 0)))
-            base_score = score(base, Task(0, 0))
-            for order in orders:
-                first, *tasks = stream.steps(order)
-                yield replace(base_score, task=first)
-                with base.copy() as segmenter:
-                    for task in tasks:
-                        segmenter.teach_many(stream.lessons(task))
-                        yield score(segmenter, task)
-
-    done = list(trial.track(scores(), caption, len(orders) * (stream.tasks + 1)))
-    return [[one for one in done if one.task.order == order] for order in orders]
+        names = self._stream.query_names(task)
+        queries = self._stream.questions(task, names if self._whole else self._stream.voc.holding(names, task.brings))
+        return TaskScore(task, self._whole).ask(learner, queries, self._worst if last else None)

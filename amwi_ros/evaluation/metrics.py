@@ -56,10 +56,10 @@ class Tally:
             tally.reliability += _histogram(planes, [2, 2, 256], where=truth != VOID)
         return tally
 
-    def add(self, other: Tally, times: int = 1) -> None:
-        self.confusion += times * other.confusion
-        self.edges += times * other.edges
-        self.reliability += times * other.reliability
+    def add(self, other: Tally) -> None:
+        self.confusion += other.confusion
+        self.edges += other.edges
+        self.reliability += other.reliability
 
     def iou(self, value: int) -> float:
         both = self.confusion[value, value]

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from amwi_ros.evaluation.cases import Cases, View, comparison
 from amwi_ros.evaluation.dataset import VOID
 from amwi_ros.evaluation.metrics import Tally, mean, total
+from amwi_ros.evaluation.parallel import side_by_side
 from amwi_ros.evaluation.report import QUALITY_COLUMNS, Plot, Report, Table, by_shots, quality_cells
 from amwi_ros.evaluation.strokes import draw_strokes
 from amwi_ros.evaluation.trial import Lesson, Trial, lesson_on, one_class, predict, shuffled
 from amwi_ros.evaluation.voc import FOLDS, NAMES, Voc, fold_classes
+
+if TYPE_CHECKING:
+    from amwi_ros.segmenter import Segmenter
 
 EPISODES = 1000
 
@@ -51,30 +55,27 @@ def evaluate(
     for value, names in pools.items():
         if len(names) <= max(shots):
             raise ValueError(f"{max(shots)} shots and a query need more val images of {NAMES[value]} than {len(names)}")
-    for fold in folds:  # a missing or tainted file of weights shows now, not after three folds
-        _for_fold(trial, fold).segmenter(NAMES[value] for value in fold_classes(fold)).close()
+    empty = {fold: _for_fold(trial, fold).segmenter(NAMES[value] for value in fold_classes(fold)) for fold in folds}
+
+    def of_class(value: int, count: int) -> Iterator[tuple[int, Tally, tuple[View, ...]]]:
+        fold, place = divmod(value - 1, 5)
+        share, random = 1 if independent else count, trial.random(count, value)
+        for supports, queries in draw_episodes(
+            pools[value], count, len(range(place, episodes, 5)), share, random
+        ).items():
+            lessons = [_lesson(trial, voc, name, value, strokes) for name in supports]
+            for name, tally, views in _episodes(empty[fold], voc, value, lessons, list(queries)):
+                yield from [(value, tally, views)] * queries[name]
 
     runs, sheets = {}, {}
     for count in shots:
-        plan = {
-            value: draw_episodes(
-                names,
-                count,
-                len(range((value - 1) % 5, episodes, 5)),
-                1 if independent else count,
-                trial.random(count, value),
-            )
-            for value, names in pools.items()
-        }
         examples, worst = Cases(), Cases()
-        tallies = {value: Tally(2) for value in plan}
-        work = [(value, supports, queries) for value in plan for supports, queries in plan[value].items()]
-        for value, supports, queries in trial.track(work, f"PASCAL-5i, {count}-shot", len(work)):
-            lessons = [_lesson(trial, voc, name, value, strokes) for name in supports]
-            for name, tally, views in _episodes(_for_fold(trial, (value - 1) // 5), voc, value, lessons, list(queries)):
-                tallies[value].add(tally, queries[name])
-                worst.offer(value, tally.iou(1), *views)
-                examples.offer(value, (value - 1) % 5, *views)  # a class's first episode, from every fold
+        tallies = {value: Tally(2) for value in pools}
+        scored = side_by_side(of_class(value, count) for value in pools)
+        for value, tally, views in trial.track(scored, f"PASCAL-5i, {count}-shot", len(folds) * episodes):
+            tallies[value].add(tally)
+            worst.offer(value, tally.iou(1), *views)
+            examples.offer(value, (value - 1) % 5 + value / 100, *views)  # first episodes, of classes from every fold
         runs[count] = _scores(tallies, folds)
         sheets |= examples.sheets(f"episodes-{count}-shot") | worst.sheets(f"worst-{count}-shot")
 
@@ -97,14 +98,14 @@ def _lesson(trial: Trial, voc: Voc, name: str, value: int, strokes: bool) -> Les
 
 
 def _episodes(
-    trial: Trial, voc: Voc, value: int, lessons: list[Lesson], queries: list[str]
+    empty: Segmenter, voc: Voc, value: int, lessons: list[Lesson], queries: list[str]
 ) -> Iterator[tuple[str, Tally, tuple[View, ...]]]:
     first = lessons[0]
     shown = first.mask
     if np.mean(shown[::8, ::8] == VOID) > 0.5:  # mostly unlabelled, so the 0s are worth seeing too
         shown = np.where(shown == 0, 2, shown)
     support = View(f"support: {NAMES[value]}", first.image, shown)
-    with trial.segmenter([NAMES[value]]) as segmenter:
+    with empty.copy() as segmenter:
         segmenter.teach_many(lessons)
         for name in queries:
             image, truth = voc.image(name), one_class(voc.mask(name), value)

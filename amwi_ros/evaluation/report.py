@@ -72,13 +72,12 @@ class Report:
         folder.mkdir(parents=True, exist_ok=True)
         results = _plain({**self.results, "title": self.title, "settings": settings})
         (folder / "report.json").write_text(json.dumps(results, indent=1, allow_nan=False) + "\n")
-        files = [*(f"{name}.png" for name in self.plots), *(f"{name}.jpg" for name in self.sheets)]
-        links = "".join(f"\n![{name}]({name})\n" for name in files)
+        links = "".join(f"\n![{name}]({name}.png)\n" for name in (*self.plots, *self.sheets))
         (folder / "report.md").write_text(f"{self.text()}\n{links}", encoding="utf-8")
         for name, plot in self.plots.items():
             plot.write(folder / f"{name}.png")
         for name, picture in self.sheets.items():
-            write_image(folder / f"{name}.jpg", picture)
+            write_image(folder / f"{name}.png", picture)
 
 
 QUALITY_COLUMNS = ("mIoU", "boundary F", "ECE", "ECE of claims")

@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from amwi_ros.evaluation.dataset import Dataset
+from amwi_ros.formats.annotations.mask_folder import VOC_NAMES
 from amwi_ros.formats.image_files import read_mask
 
-NAMES = (
-    "background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
-    "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor",
-)  # fmt: skip
+NAMES = VOC_NAMES
 CLASSES = tuple(range(1, len(NAMES)))
 FOLDS = (0, 1, 2, 3)
 

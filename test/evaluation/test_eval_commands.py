@@ -39,7 +39,7 @@ def test_pascal5i_scores_what_the_segmenter_finds(amwi_eval, voc_folder):
     assert report["iou"]["cat"] == pytest.approx(100 * (found & true).sum() / (found | true).sum(), abs=0.1)
     assert report["miou"] == report["by_shots"]["1"]["miou"] == pytest.approx(np.mean([*report["iou"].values()]), 1e-3)
     assert report["by_shots"]["2"]["fb_iou"] > 50
-    assert {"report.md", "miou.png", "episodes-1-shot.jpg", "worst-2-shot.jpg"} < {path.name for path in out.iterdir()}
+    assert {"report.md", "miou.png", "episodes-1-shot.png", "worst-2-shot.png"} < {path.name for path in out.iterdir()}
 
     strokes, _ = amwi_eval("pascal5i", voc_folder, "--folds 1 --episodes 5 --strokes")
     assert 10 < strokes["miou"] != report["miou"]
@@ -111,4 +111,4 @@ def test_false_alarms_are_counted_and_corrected(amwi_eval, voc_folder):
     corrected, out = amwi_eval("corrections", voc_folder, f"{short} --rule paper")
     assert (corrected["alarms"], corrected["miou_before"]) == (1, eager["miou"])
     assert corrected["gone"] > 0
-    assert (out / "worst-1-shot.jpg").is_file()
+    assert (out / "worst-1-shot.png").is_file()
