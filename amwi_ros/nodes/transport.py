@@ -48,7 +48,7 @@ def _remove_abandoned_segments() -> None:
         segment = lock.with_name(lock.name.removesuffix("_el"))
         with contextlib.suppress(OSError):
             status = segment.stat()
-            if status.st_uid == os.getuid() and 0 <= status.st_size - _SEGMENT_BYTES < 1 << 20:
+            if status.st_uid == os.getuid() and 0 <= status.st_size - _SEGMENT_BYTES < 4 << 20:  # Fast DDS adds its own
                 with lock.open("rb") as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     segment.unlink()

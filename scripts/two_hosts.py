@@ -1,0 +1,131 @@
+"""Teach from one host and segment on another, over DDS, with the link cut and restored part-way.
+
+./run python scripts/two_hosts.py --cut 30
+
+The hosts are two new network namespaces, joined only to each other, each with shared memory of its own.
+It needs `unshare`, `nsenter` and `ip`, and no root where user namespaces are allowed.
+"""
+
+import argparse
+import concurrent.futures
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from photo_lessons import photo_lesson
+
+from amwi_ros.formats.ros_image import decode_mask
+from amwi_ros.nodes.client import Client, connect
+from amwi_ros.nodes.process import segmenter_process
+
+LAPTOP, ROBOT = "192.0.2.1", "192.0.2.2"  # reserved for documentation
+NEW_HOST = [
+    "unshare",
+    "--net",
+    "--mount",
+    "sh",
+    "-ec",
+    'mount -t tmpfs shm /dev/shm; ip link set lo up; exec "$@"',
+    "-",
+]
+SCRIPT = [sys.executable, __file__]
+LATE_LESSON = 2  # the one that is sent while the link is down; it makes class 3
+
+
+def shell(commands: str, on: tuple[str, ...] = ()) -> None:
+    subprocess.run([*on, "sh", "-ec", commands], check=True)
+
+
+@contextlib.contextmanager
+def robot_host() -> Iterator[tuple[str, ...]]:
+    """Make the robot's host and the link to it, and yield the prefix that runs a command there."""
+    holder = [*NEW_HOST, "sh", "-c", "echo ready; exec cat"]  # it lives until its input is closed
+    with subprocess.Popen(holder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+        host.stdout.readline()
+        there = ("nsenter", f"--target={host.pid}", "--net", "--mount", "--wd", "env", f"ROS_STATIC_PEERS={LAPTOP}")
+        shell(f"ip link add laptop type veth peer name robot netns {host.pid}")
+        shell(f"ip address add {LAPTOP}/24 dev laptop; ip link set laptop up")
+        shell(f"ip address add {ROBOT}/24 dev robot; ip link set robot up", there)
+        yield there
+
+
+@contextlib.contextmanager
+def robot_camera(there: tuple[str, ...]) -> Iterator[list[set[int]]]:
+    """Run a camera on the robot, and yield a growing list of the class ids in each of its masks."""
+    seen: list[set[int]] = []
+    with subprocess.Popen([*there, *SCRIPT, "--role", "camera"], stdout=subprocess.PIPE, text=True) as camera:
+        reader = threading.Thread(target=lambda: [seen.append(set(map(int, line.split()))) for line in camera.stdout])
+        reader.start()
+        try:
+            yield seen
+        finally:
+            camera.terminate()
+            reader.join()
+
+
+def be_the_camera() -> None:
+    with connect(timeout=600) as client:
+        while True:
+            print(*np.unique(decode_mask(client.send_frame(photo_lesson(LATE_LESSON)[0]))), flush=True)
+            time.sleep(0.3)
+
+
+def expect(holds: bool, claim: str) -> None:
+    if not holds:
+        sys.exit(f"FAILED: {claim}")
+    print(claim, flush=True)
+
+
+def teach_across_a_cut(client: Client, seen: list[set[int]], seconds: float) -> None:
+    for number in range(LATE_LESSON):
+        client.teach(*photo_lesson(number))
+    client.wait_until(lambda: seen, "the robot's first mask")
+    shell("ip link set laptop down")
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        before, late = len(seen), pool.submit(client.teach, *photo_lesson(LATE_LESSON))
+        time.sleep(seconds)
+        client.wait_until(lambda: len(seen) > before + 1, "masks on the robot")
+        unheard, masks = not late.done() and 3 not in seen[-1], len(seen) - before
+        shell("ip link set laptop up")
+        restored = time.monotonic()
+        expect(unheard, f"link cut for {seconds:g} s: no lesson got through, and the robot made {masks} masks")
+        expect(late.result().accepted, f"link restored: lesson accepted after {time.monotonic() - restored:.1f} s")
+    client.wait_until(lambda: 3 in seen[-1], "the new class in the robot's masks")
+    expect(client.call("describe").lessons == 3, "the robot finds the new class, and holds each lesson once")
+
+
+def be_the_laptop(seconds: float) -> None:
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_STATIC_PEERS=ROBOT)
+    with robot_host() as there:
+        command = [*there, sys.executable, "-m", "amwi_ros.nodes.segmenter"]
+        with (
+            segmenter_process(command=command, preset="fast", threads=1) as node,
+            robot_camera(there) as seen,
+            connect(timeout=120 + seconds, process=node) as client,
+        ):
+            client.wait_until_active()
+            teach_across_a_cut(client, seen, seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cut", type=float, default=30, help="seconds; after 20, DDS gives the other host up")
+    parser.add_argument("--role", choices=("laptop", "camera"), help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.role == "camera":
+        be_the_camera()
+    elif options.role == "laptop":
+        be_the_laptop(options.cut)
+    else:
+        # The hosts have no way out, so the weights must be here already.
+        subprocess.run(["amwi", "download", "--preset", "fast"], check=True)
+        os.execvp("unshare", ["unshare", "--map-root-user", *NEW_HOST, *SCRIPT, *sys.argv[1:], "--role", "laptop"])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""The real node, on a device that has no room for pictures over 1,000 pixels wide."""
+
+import sys
+
+import torch
+
+from amwi_ros import Segmenter
+from amwi_ros.nodes.segmenter import main
+
+
+def short_of_memory(method):
+    def call(self, image, *arguments, **options):
+        if image.shape[1] > 1000:
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+        return method(self, image, *arguments, **options)
+
+    return call
+
+
+Segmenter.segment, Segmenter.teach = short_of_memory(Segmenter.segment), short_of_memory(Segmenter.teach)
+sys.exit(main())

@@ -1,0 +1,60 @@
+"""segment.launch.py, under ROS's own launch tools."""
+
+import socket
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("launch_pytest", reason="ROS's launch packages are not installed")
+
+import launch_pytest
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from node_tools import CUP, PATIENCE, PHOTO, iou, new_namespace
+
+from amwi_ros.formats.ros_image import decode_mask
+from amwi_ros.nodes.client import connect
+
+LAUNCH_FILE = Path(__file__).parents[2] / "launch" / "segment.launch.py"
+
+
+@pytest.fixture
+def arguments(tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    defaults = (LAUNCH_FILE.parents[1] / "config" / "amwi.yaml").read_text()
+    (tmp_path / "robot.yaml").write_text(defaults.replace("preset: default", "preset: fast"))
+    return {
+        "namespace": new_namespace(),
+        "image_topic": "camera/colour",
+        "memory": str(tmp_path / "robot: 1.sqlite"),
+        "device": "cpu",
+        "params_file": str(tmp_path / "robot.yaml"),
+        "teach_ui": "true",
+        "teach_ui_port": str(port),
+    }
+
+
+@launch_pytest.fixture
+def launched(arguments):
+    source = PythonLaunchDescriptionSource(str(LAUNCH_FILE))
+    include = IncludeLaunchDescription(source, launch_arguments=arguments.items())
+    return LaunchDescription([include, launch_pytest.actions.ReadyToTest()])
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.mark.launch(fixture=launched)
+def test_arguments_reach_the_node_and_override_only_what_they_name(arguments):
+    with connect(f"{arguments['namespace']}/amwi", timeout=PATIENCE) as client:
+        described = client.wait_until_active()
+        assert (described.preset, described.device, described.memory) == ("fast", "cpu", arguments["memory"])
+        assert described.image_topics == [f"{arguments['namespace']}/camera/colour"]
+        client.teach(PHOTO, CUP, {1: "cup"})
+        assert iou(decode_mask(client.send_frame(PHOTO)), CUP) > 0.6
+        client.wait_until(lambda: listens(int(arguments["teach_ui_port"])), "the page")
