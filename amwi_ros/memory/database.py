@@ -103,7 +103,7 @@ class Database:
                 return
             with self._transaction("BEGIN IMMEDIATE"):
                 if self.path is not None:
-                    self._become_writer()
+                    self._become_writer(self.path)
                 # The lock file can be deleted, or missed through a hard link. This check cannot.
                 if self.rows(REVISION) != self.revision:
                     raise OSError(f"another writer has changed {self.name} since it was opened: open it again")
@@ -132,7 +132,7 @@ class Database:
         else:
             raise FileNotFoundError(f"there is no memory at {path}")
         if not self.read_only and os.access(path.parent, os.W_OK):  # else it still segments, and cannot learn
-            self._become_writer()
+            self._become_writer(path)
         # Readers ask for write access too, and get it where they can: after a crash, the first to come rolls back.
         self._connection = _connect(f"{path.as_uri()}?mode={'rwc' if create else 'rw'}")
         # EXTRA syncs the journal's removal, which is the commit. No spilling, which would lock readers out early.
@@ -173,12 +173,14 @@ class Database:
         if version > VERSION:
             raise OSError(f"{path} has format version {version}, newer than this release's {VERSION}: update amwi_ros")
 
-    def _become_writer(self) -> None:
+    def _become_writer(self, path: Path) -> None:
         if self._claim is not None:
             return
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError(f"cannot use {path}: its folder is read-only")
         import filelock  # slow to import, and readers never need it
 
-        claim = filelock.FileLock(f"{self.path}.lock", timeout=0, thread_local=False)
+        claim = filelock.FileLock(f"{path}.lock", timeout=0, thread_local=False)
         try:
             try:
                 claim.acquire()
@@ -187,7 +189,7 @@ class Database:
                 claim.acquire()
         except filelock.Timeout:
             raise BlockingIOError(
-                f"{self.path} is in use by another writer. Go through the node that has it open, or stop that first; "
+                f"{path} is in use by another writer. Go through the node that has it open, or stop that first; "
                 "in Python, close() the other Segmenter or pass read_only=True"
             ) from None
         self._claim = claim

@@ -1,0 +1,123 @@
+"""A Segmenter beside a plain list of the lessons that ought to survive."""
+
+import itertools
+import shutil
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from amwi_ros import Segmenter
+
+NAMES = ["cup", "bowl", "plate", "fork"]
+
+
+class Taught(NamedTuple):
+    id: str
+    alpha: float | None
+    image: np.ndarray
+    mask: np.ndarray
+    labels: dict[int, str]
+
+
+class Robot:
+    serial = itertools.count()
+
+    def __init__(self, path, **options):
+        self.path, self.options = path, options
+        self.model = Segmenter(path, **options)
+        self.lessons, self.past, self.meanings = [], [], {}
+
+    def known(self):
+        return {name for each in self.lessons for value, name in each.labels.items() if (each.mask == value).any()}
+
+    def fresh(self):
+        model = Segmenter(**self.options)
+        # A merge can put a "none here" before its class's first pixels, where `teach` alone would drop it.
+        model._keeper.store.reserve(sorted(self.known()))
+        for each in self.lessons:
+            model.alpha = each.alpha
+            mask, value_of = (each.mask == 255) * 255, {name: value for value, name in each.labels.items()}
+            for value, name in each.labels.items():
+                mask[each.mask == value] = value_of[name]
+            model.teach(each.image, mask, {value: name for name, value in value_of.items()})
+        return model
+
+    def check_classes(self):
+        assert set(self.model.classes.values()) == {"background", *self.known()}
+        assert [info.id for info in self.model.lessons] == [each.id for each in self.lessons]
+        for class_id, name in self.model.classes.items():
+            assert self.meanings.setdefault(class_id, name) == name
+
+    def teach(self, lesson):
+        (image, mask, labels), lesson_id = lesson, f"lesson {next(self.serial)}"
+        self.model.teach(image, mask, labels, lesson_id=lesson_id)
+        counted = {value: name for value, name in labels.items() if (mask == value).any() or name in self.known()}
+        self._become([*self.lessons, Taught(lesson_id, self.model.alpha, image, mask, counted)])
+
+    def forget(self, name):
+        if name not in self.known():
+            return self._refuses("forget", name)
+        self.model.forget(name)
+        self._become([each for each in self._relabelled(name, None) if each.labels])
+
+    def rename(self, old, new):
+        if old not in self.known() or new in self.known() - {old}:
+            return self._refuses("rename", old, new)
+        (class_id,) = (class_id for class_id, name in self.model.classes.items() if name == old)
+        self.model.rename(old, new)
+        if old != new:
+            self._become(self._relabelled(old, new), renamed=(class_id, old))
+            self.meanings[class_id] = new
+
+    def reset(self):
+        self.model.reset()
+        if self.lessons:
+            self._become([])
+
+    def undo(self):
+        if not self.past:
+            return self._refuses("undo")
+        self.model.undo()
+        self.lessons, renamed = self.past.pop()
+        self.meanings.update([renamed] if renamed else [])
+
+    def purge(self):
+        self.model.purge()
+        self.past = []
+
+    def merge(self, other):
+        merged, gained = {each.id: each for each in self.lessons}, 0
+        for theirs in other.lessons:
+            ours = merged.get(theirs.id, theirs._replace(labels={}))
+            gained += bool(theirs.labels.keys() - ours.labels.keys())
+            merged[theirs.id] = ours._replace(labels=theirs.labels | ours.labels)
+        assert [self.model.merge(other.path), self.model.merge(other.path)] == [gained, 0]
+        if gained:
+            self._become(list(merged.values()))
+
+    def set_alpha(self, alpha):
+        self.model.alpha = alpha
+
+    def reopen(self):
+        self.model.close()
+        self.model = Segmenter(self.path, **self.options)
+
+    def crash(self):
+        """Carry on from the file as it is now, with whatever its cache has missed."""
+        self.path = shutil.copy(self.path, self.path.with_name(f"copy {next(self.serial)}"))
+        self.reopen()
+
+    def _become(self, lessons, renamed=None):
+        self.past.append((self.lessons, renamed))
+        self.lessons = lessons
+
+    def _relabelled(self, old, new):
+        return [
+            each._replace(labels={v: new if n == old else n for v, n in each.labels.items() if new or n != old})
+            for each in self.lessons
+        ]
+
+    def _refuses(self, call, *arguments):
+        with pytest.raises(ValueError):
+            getattr(self.model, call)(*arguments)
