@@ -30,7 +30,7 @@ setup(
         "pillow>=10.2",
         "platformdirs>=4",
         "psutil>=5.9",
-        "pycocotools>=2.0.7",
+        "pycocotools>=2.0.11",
         "pyyaml>=6",
         "rosbags>=0.11",
         "safetensors>=0.4",

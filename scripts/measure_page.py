@@ -44,10 +44,10 @@ def draw(page, points, button="left"):
 
 
 def sketch(page, value):
-    """Draw the demo's strokes for one class, then one of those off it."""
+    """Draw the demo's strokes for one class, then those off it."""
     page.fill("#name", demo.LABELS[value])
     laps = [draw(page, points) for marked, points in demo.STROKES if marked == value]
-    return [*laps, draw(page, next(points for marked, points in demo.STROKES if not marked), "right")]
+    return [*laps, *(draw(page, points, "right") for marked, points in demo.STROKES if not marked)]
 
 
 def measure(page, client, size, rate, screenshot):

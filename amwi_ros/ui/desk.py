@@ -56,7 +56,7 @@ class Desk:
         name = sketch.name.strip() or self._unnamed
         mask, classes = self._robot.preview(small, sketch.mask(small.shape), {ON: name})
         class_id = next((n for n, known in classes.items() if name_key(known) == name_key(name)), 0)
-        return {"picture": _picture(small, mask), "share": np.mean(mask == class_id)}
+        return {"picture": _picture(small, mask), "share": np.mean(mask == class_id), "colour": _colour(class_id)}
 
     def teach(self, body: Any) -> dict[str, Any]:
         sketch, (image, _) = read_sketch(body), self._thaw(body)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import socket
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -48,8 +49,26 @@ def serve(robot: Robot, host: str, port: int, token: str | None, announce: Calla
         address = URL.build(scheme="http", host=name, port=listener.getsockname()[1], path="/")
         # Browsers keep the part after # to themselves, so the token stays out of every log.
         announce(f"{address}#token={quote(token, safe='')}" if token else str(address))
-        app = make_app(robot, token)
-        web.run_app(app, sock=listener, print=None, access_log=None, handle_signals=False, shutdown_timeout=1)
+        # On a thread of its own, because Ctrl-C inside a request's handler would be logged as a crash.
+        stop = threading.Event()
+        with ThreadPoolExecutor(1, thread_name_prefix="server") as thread:
+            served = thread.submit(asyncio.run, _serve_until(stop, make_app(robot, token), listener))
+            try:
+                while not wait([served], timeout=1).done:  # a signal on another thread would not end a longer wait
+                    pass
+            finally:
+                stop.set()
+        served.result()
+
+
+async def _serve_until(stop: threading.Event, app: web.Application, listener: socket.socket) -> None:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        await asyncio.to_thread(stop.wait)
+    finally:
+        await runner.cleanup()
 
 
 def _answer_with(action: Callable[[Any], dict[str, Any]], workers: ThreadPoolExecutor) -> Handler:

@@ -18,7 +18,7 @@ class Page:
 
     def __init__(self, process):
         self.process = process
-        self.announced = process.stdout.readline().split()[-1]
+        self.announced = next(line for line in process.stdout if line.startswith("Teach the robot at")).split()[-1]
         self.address = self.announced.split("#")[0]
 
     def ask(self, path, body=None, **headers):
@@ -44,14 +44,15 @@ def start_page():
     def start(environment=None, **parameters):
         command = [sys.executable, "-m", "amwi_ros.nodes.teach_ui", *ros_arguments({"port": 0, **parameters}, {})]
         with subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {})
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | (environment or {})
         ) as process:
             try:
                 yield Page(process)
             finally:
                 process.send_signal(signal.SIGINT)
-                process.wait(60)
+                output = process.communicate(timeout=60)[0]
         assert process.returncode == 0
+        assert "Traceback" not in output
 
     return start
 

@@ -11,7 +11,7 @@ const press = (id, down) => $(id).setAttribute("aria-pressed", down);
 const camera = () => Math.max(0, $("camera").selectedIndex);
 
 let shown = 0; // the number of the live frame on the canvas
-let lesson = null; // while frozen: {ready, frozen, plain, before, after, share, error}
+let lesson = null; // while frozen: {ready, frozen, plain, before, after, share, colour, error}
 let usable = false; // whether the segmenter answers
 let listed = ""; // what the list of classes was drawn from
 let previewing = false;
@@ -58,6 +58,7 @@ function render() {
   $("teach").textContent = teaching ? "Teaching…" : "Teach";
   $("undo").disabled = !usable;
   Object.assign($("hint"), { textContent: hint(), className: lesson?.error ? "error" : "" });
+  document.body.style.setProperty("--it", lesson?.colour ?? "#fff");
   if (lesson?.plain) easel.show(pressed("peek") ? lesson.plain : (lesson.after ?? lesson.before));
 }
 
@@ -102,8 +103,8 @@ async function preview() {
     const result = { after: undefined, share: undefined, error: undefined };
     try {
       if (marked()) {
-        const { picture, share } = await post("preview", sketch());
-        Object.assign(result, { after: await decoded(picture), share });
+        const { picture, share, colour } = await post("preview", sketch());
+        Object.assign(result, { after: await decoded(picture), share, colour });
       }
     } catch (error) {
       result.error = error.message;

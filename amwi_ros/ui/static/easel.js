@@ -76,7 +76,7 @@ export class Easel {
       for (const [x, y] of points) pen.lineTo(x * width, y * height);
       const thickness = 2 * radius * Math.max(width, height);
       Object.assign(pen, { strokeStyle: "#fff", lineWidth: thickness + 3 }).stroke();
-      Object.assign(pen, { strokeStyle: style.getPropertyValue(on ? "--on" : "--off"), lineWidth: thickness }).stroke();
+      Object.assign(pen, { strokeStyle: style.getPropertyValue(on ? "--it" : "--not-it"), lineWidth: thickness }).stroke();
     }
   }
 }
