@@ -39,7 +39,8 @@ class Taught(NamedTuple):
 
 def evaluate(trial: Trial, voc: Voc, shots: Sequence[int], classes: Sequence[int], draws: int, frames: int) -> Report:
     """Count the clean frames among `frames` a draw. The mIoU on frames with the class shows what that costs."""
-    runs, sheets = {}, {}
+    runs: dict[int, dict[str, Any]] = {}
+    sheets: dict[str, np.ndarray] = {}
     for count in shots:
         clean: dict[int, list[bool]] = defaultdict(list)
         found = {value: Tally(2) for value in classes}
@@ -71,7 +72,8 @@ def evaluate_corrections(
     trial: Trial, voc: Voc, shots: Sequence[int], classes: Sequence[int], draws: int, frames: int
 ) -> Report:
     """In each draw, answer the first false alarm among `frames` frames with one "none here" lesson."""
-    runs, sheets = {}, {}
+    runs: dict[int, dict[str, Any]] = {}
+    sheets: dict[str, np.ndarray] = {}
     for count in shots:
         gone: list[float] = []
         before: dict[int, list[Tally]] = defaultdict(list)

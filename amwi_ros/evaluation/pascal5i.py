@@ -67,7 +67,8 @@ def evaluate(
             for name, tally, views in _episodes(empty[fold], voc, value, lessons, list(queries)):
                 yield from [(value, tally, views)] * queries[name]
 
-    runs, sheets = {}, {}
+    runs: dict[int, dict[str, Any]] = {}
+    sheets: dict[str, np.ndarray] = {}
     for count in shots:
         examples, worst = Cases(), Cases()
         tallies = {value: Tally(2) for value in pools}

@@ -26,7 +26,7 @@ def draw_strokes(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
         paint = np.zeros_like(mask)
         for start in random.choice(np.flatnonzero(inner), STROKES):
             row, column = divmod(int(start), mask.shape[1])
-            cv2.line(paint, *_longest_line(inner, column, row, random.uniform(0, math.pi)), 1, 2 * radius)
+            cv2.line(paint, *_longest_line(inner, column, row, random.uniform(0, math.pi)), (1,), 2 * radius)
         strokes[region & paint.view(bool)] = value
     return strokes
 
