@@ -1,6 +1,7 @@
 """Picks the device, the backbone and its engine."""
 
 import functools
+import re
 
 import torch
 
@@ -8,41 +9,51 @@ from amwi_ros.model.dino import Dino
 from amwi_ros.model.engines import Engine
 from amwi_ros.model.interfaces import Backbone
 from amwi_ros.model.presets import ENGINES, VGG16, Preset
+from amwi_ros.model.processor import limit_threads
+from amwi_ros.model.vgg import Vgg
 
 
 def choose_device(name: str) -> torch.device:
     """Turn "auto", "cpu", "cuda" or "cuda:N" into a device that exists, or raise ValueError."""
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", str(name)):
+        raise ValueError(f"unknown device {name!r}: choose from auto, cpu, cuda, cuda:N")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise ValueError(f"device {name!r} was asked for, but PyTorch finds no CUDA GPU: use 'cpu' or 'auto'")
+    kind, _, number = str(name).partition(":")
+    if kind == "cuda" and not torch.cuda.is_available():
+        cause = "finds no CUDA GPU" if torch.backends.cuda.is_built() else "was built without CUDA"
+        raise ValueError(f"device {name!r} was asked for, but PyTorch {cause}: use 'cpu' or 'auto'")
+    if number and int(number) >= torch.cuda.device_count():
+        raise ValueError(f"device {name!r} was asked for, but the last GPU is cuda:{torch.cuda.device_count() - 1}")
     return torch.device(name)
 
 
 def load_backbone(preset: Preset, device: str = "auto", engine: str = "auto", threads: int | None = None) -> Backbone:
-    """Return the preset's backbone. Segmenters in one process share its network."""
+    """Return the preset's backbone, or raise ValueError. Segmenters in one process share its network."""
     if engine not in ENGINES:
         raise ValueError(f"unknown engine {engine!r}: choose from {', '.join(ENGINES)}")
-    if threads:
-        torch.set_num_threads(threads)
+    place = choose_device("cpu" if (device, engine) == ("auto", "int8") else device)
+    if engine == "int8" and (place.type != "cpu" or preset.network == VGG16):
+        raise ValueError(f"engine 'int8' runs DINOv2 on the CPU, not {preset.network} on {place}: use 'auto'")
+    threads = limit_threads(threads)
     if preset.network == VGG16:
-        return _vgg(Preset(preset.network, preset.patches, weights=preset.weights), choose_device(device))
-    return Dino(_engine(preset.network, choose_device(device), engine, torch.get_num_threads()), preset.patches)
-
-
-@functools.lru_cache(maxsize=1)
-def _vgg(preset: Preset, device: torch.device) -> Backbone:
-    from amwi_ros.model.vgg import Vgg
-
-    return Vgg(preset, device)
+        return Vgg(preset, place)
+    if preset.weights:
+        raise ValueError(f"weights from `amwi train` are for the preset 'paper', not for {preset.network}")
+    return Dino(_shared_engine(preset.network, place, engine, threads), preset.patches)
 
 
 @functools.lru_cache(maxsize=3)
-def _engine(network: str, device: torch.device, engine: str, threads: int) -> Engine:
-    if engine == "eager" or device.type == "cuda":
+def _shared_engine(network: str, device: torch.device, engine: str, threads: int) -> Engine:
+    # Each engine's imports are slow, and of no use to the others.
+    if engine == "eager":
         from amwi_ros.model.engines.eager import EagerEngine
 
         return EagerEngine(network, device)
+    if device.type == "cuda":
+        from amwi_ros.model.engines.cuda import CudaEngine
+
+        return CudaEngine(network, device)
     from amwi_ros.model.engines.compiled import CompiledEngine
 
-    return CompiledEngine(network, engine != "float", threads)
+    return CompiledEngine(network, engine, threads)

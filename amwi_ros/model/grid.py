@@ -19,7 +19,7 @@ def grid_for(height: int, width: int, patches: int) -> tuple[int, int]:
 
 
 def resize_steps(shape: Sequence[int], height: int, width: int) -> Iterator[tuple[int, int]]:
-    """Yield the sizes that lead from `shape` to height×width. None shrinks by over half, so bilinear misses no pixel."""
+    """Yield the sizes that lead from `shape` to height×width. None is under half the last, so none skips pixels."""
     size = shape[0], shape[1]
     while True:
         size = max(height, (size[0] + 1) // 2), max(width, (size[1] + 1) // 2)

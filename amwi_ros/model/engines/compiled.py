@@ -1,31 +1,35 @@
-"""The encoder compiled by OpenVINO for this CPU, once for each shape."""
+"""DINOv2 compiled by OpenVINO for this CPU, in the arithmetic that is right for it."""
 
-import threading
+import logging
 
 import numpy as np
-import openvino
 import torch
 
-from amwi_ros.model.engines.graphs import graph_name, load_graph
+from amwi_ros.model.engines import runtime
+from amwi_ros.model.engines.folding import folded_weights
+from amwi_ros.model.engines.int8_cache import RECIPE, int8_weights
 from amwi_ros.model.grid import resize
+from amwi_ros.model.processor import is_x86
+
+LEAST_AGREEMENT = 0.98  # the cosine to float features that int8 must reach on this processor
+logger = logging.getLogger(__name__)
 
 
 class CompiledEngine:
-    def __init__(self, network: str, int8: bool, threads: int) -> None:
-        self.key = graph_name(network, int8)
+    def __init__(self, network: str, arithmetic: str, threads: int) -> None:
+        """`arithmetic` is "int8", "float", or "auto" for whichever is right on this processor."""
+        int8 = arithmetic == "int8" or (arithmetic == "auto" and is_x86())
+        if int8:
+            tensors = int8_weights(network, threads)
+            if not (agreement := tensors["agreement"].item()) >= LEAST_AGREEMENT:  # or is NaN
+                int8 = arithmetic == "int8"
+                outcome = "masks will be worse than with engine 'auto'" if int8 else "using floating point"
+                logger.warning("int8 is inexact on this processor (cosine %.3f): %s", agreement, outcome)
+        precision = runtime.float_precision()
+        self.key = f"{network}-{f'int8v{RECIPE}' if int8 else 'float'}-{precision}-openvino{runtime.VERSION}"
         self.device = torch.device("cpu")
-        self._core = openvino.Core()
-        self._graph = load_graph(self._core, network, int8)
-        self._settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        self._requests: dict[tuple[int, ...], openvino.InferRequest] = {}
-        self._lock = threading.Lock()
+        self._program = runtime.Program(tensors if int8 else folded_weights(network), precision, threads)
 
     def __call__(self, image: np.ndarray, height: int, width: int) -> tuple[torch.Tensor, torch.Tensor]:
         pixels = resize(image, height, width)
-        with self._lock:
-            if pixels.shape not in self._requests:
-                self._graph.reshape(list(pixels.shape))
-                compiled = self._core.compile_model(self._graph, "CPU", self._settings)
-                self._requests[pixels.shape] = compiled.create_infer_request()
-            cells = self._requests[pixels.shape].infer(pixels)[0]
-        return torch.from_numpy(pixels), torch.from_numpy(cells)
+        return torch.from_numpy(pixels), self._program(pixels)

@@ -1,0 +1,51 @@
+"""The CPU, and how much of it this process may use."""
+
+import contextlib
+import math
+import os
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import torch
+
+
+def is_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def limit_threads(limit: int | None) -> int:
+    """Hold PyTorch and OpenCV to `limit` threads and to the cores that the process is given, and return the number.
+
+    Their limits are for the whole process. With None, a limit that PyTorch has already (OMP_NUM_THREADS) stands.
+    """
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
+        raise ValueError(f"threads must be a whole number, 1 or more, not {limit!r}")
+    threads = min(limit or torch.get_num_threads(), given_cores())
+    if threads != torch.get_num_threads():
+        torch.set_num_threads(threads)
+    if threads < cv2.getNumThreads():
+        cv2.setNumThreads(threads)
+    return threads
+
+
+def given_cores(root: Path = Path("/")) -> int:
+    """Count the cores that `taskset`, a container's `--cpus` or systemd's `CPUQuota` leave, rounded up."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([allowed, *map(math.ceil, _quotas(root))])
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    """Yield the CPU quota, in cores, of this process's control group and of each one above it that has one."""
+    membership = root / "proc/self/cgroup"
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # version 1, or 2
+        group = Path(name.lstrip("/"))
+        for level in (group, *group.parents):
+            folder = root / "sys/fs/cgroup" / controllers / level
+            with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
+                quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
+                if quota > 0:
+                    yield quota / period
