@@ -175,6 +175,8 @@ def test_cvat_masks(scene, form):
         (LABELMAP + "mug:250,50,83::", "cup and mug share the colour"),
         (LABELMAP.replace("250", "251"), r"a\.png: holds the colour \(250, 50, 83\)"),
         ("cup 1 2 3", "line 1"),
+        (LABELMAP.replace(",", ";"), "line 2"),
+        ("# label:color_rgb:parts:actions", "names no class"),
     ],
 )
 def test_doubtful_labelmaps_are_refused(scene, labelmap, cause):

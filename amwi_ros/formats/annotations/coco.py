@@ -29,7 +29,7 @@ class _Annotation(Struct):
     category_id: int | str
     segmentation: list[list[float]] | _Runs | None = None
     bbox: list[float] | None = None
-    iscrowd: bool | None = False
+    iscrowd: bool | float | None = False
 
 
 class _Image(Struct):

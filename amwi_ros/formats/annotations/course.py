@@ -36,7 +36,7 @@ class Course:
             for note in lesson.notes:
                 notes[note].append(lesson.source)
             if lesson.labels:
-                lesson.content_id()  # raises if the memory would refuse it
+                lesson.check()
             if lesson.mask.min() == VOID:
                 notes["is unlabelled all over, so it is left out"].append(lesson.source)
             elif not lesson.labels and not complete:

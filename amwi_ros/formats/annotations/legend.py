@@ -17,7 +17,7 @@ from amwi_ros.memory.names import BACKGROUND_NAME
 Colour = tuple[int, int, int]
 
 NUMBERED = re.compile(r"(\d+)\s*[:=\t]\s*(.+)")
-LABELMAP_LINE = re.compile(r"(.+?):(?:\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+))?\s*(?::[^:]*){0,2}")
+LABELMAP_LINE = re.compile(r"(.+):(?:\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+))?\s*:[^:]*:[^:]*")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def read_labelmap(path: Path) -> Legend:
     for number, line in read_lines(path).items():
         if line.startswith("#"):
             continue
-        match = LABELMAP_LINE.fullmatch(line)
+        match = LABELMAP_LINE.fullmatch(line + ":" * (3 - line.count(":"))) if ":" in line else None
         if not match:
             raise ValueError(f"{path}, line {number}: expected label:red,green,blue:parts:actions, not {line!r}")
         name = IGNORE if match[1] == "ignored" else match[1]
@@ -83,6 +83,8 @@ def read_labelmap(path: Path) -> Legend:
         if match[2]:
             sharing = colours.setdefault((int(match[2]), int(match[3]), int(match[4])), [])
             sharing += [] if name in sharing else [name]
+    if len(names) == 1:
+        raise ValueError(f"{path}: names no class")
     if colours:
         colours.setdefault((0, 0, 0), [BACKGROUND_NAME])
     return Legend(path, names, colours)

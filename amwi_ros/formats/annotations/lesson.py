@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from amwi_ros.formats.image_files import open_picture, orientation, upright_rgb
 from amwi_ros.limits import MAX_CLASSES
-from amwi_ros.memory.lesson import VOID, check_lesson
+from amwi_ros.memory.lesson import VOID, CheckedLesson, check_lesson
 from amwi_ros.memory.names import BACKGROUND_NAME, name_key
 
 IGNORE = "__ignore__"
@@ -45,12 +45,16 @@ class FileLesson:
     notes: tuple[str, ...] = ()  # what the user should hear about the way it was read
     exported_id: str | None = None  # its id in the memory that it was exported from
 
-    def content_id(self) -> str:
-        """Depends on what is taught alone: not on the file's name or format, nor on the values that stand for names."""
+    def check(self) -> CheckedLesson:
+        """Return its standard form, or raise what the memory would, with the file's name."""
         try:
-            lesson = check_lesson(self.image, self.mask, self.labels)
+            return check_lesson(self.image, self.mask, self.labels)
         except ValueError as error:
             raise ValueError(f"{self.source}: {error}") from None
+
+    def content_id(self) -> str:
+        """Depends on what is taught alone: not on the file's name or format, nor on the values that stand for names."""
+        lesson = self.check()
         names = sorted((label.value, name_key(label.name)) for label in lesson.labels)
         digest = hashlib.sha256(json.dumps([lesson.mask.shape, names]).encode())
         digest.update(lesson.image.data)
@@ -125,7 +129,7 @@ class Photo:
 
     def lesson(self, mask: np.ndarray, labels: Labels, exif: str | None, notes: tuple[str, ...] = ()) -> FileLesson:
         """Make the lesson that lists just the classes which the mask marks."""
-        picture = Image.fromarray(mask)
+        picture = Image.fromarray(np.ascontiguousarray(mask))
         if self.needs_turning(mask.shape, labels.source, exif):
             picture.getexif()[ExifTags.Base.Orientation] = self.turn
             ImageOps.exif_transpose(picture, in_place=True)
