@@ -8,8 +8,7 @@ import hashlib
 import numpy as np
 import zstandard
 
-SMALL = 1
-QUICK = -1000  # for lessons that stay in RAM: hardly more than a copy
+PLAIN = b"\0"  # starts an image that is not packed, which only a memory in RAM holds
 
 
 def fingerprint(pixels: np.ndarray) -> bytes:
@@ -19,7 +18,11 @@ def fingerprint(pixels: np.ndarray) -> bytes:
     return digest.digest()
 
 
-def pack(pixels: np.ndarray, level: int) -> bytes:
+def plain(image: np.ndarray) -> bytes:
+    return PLAIN + image.data
+
+
+def pack(pixels: np.ndarray) -> bytes:
     """Pack an H×W×3 image or an H×W mask. All arithmetic wraps around at 256."""
     planes = np.atleast_3d(pixels).transpose(2, 0, 1).copy()
     if len(planes) == 3:
@@ -28,11 +31,13 @@ def pack(pixels: np.ndarray, level: int) -> bytes:
     np.subtract(planes[:, 1:], planes[:, :-1], out=down[:, 1:])
     planes[:, :, 0] = down[:, :, 0]
     np.subtract(down[:, :, 1:], down[:, :, :-1], out=planes[:, :, 1:])
-    return zstandard.compress(planes.data, level)
+    return zstandard.compress(planes.data, 1)
 
 
 def unpack(data: bytes, height: int, width: int) -> np.ndarray:
-    """Undo `pack`, or raise ValueError."""
+    """Undo `pack` or `plain`, or raise ValueError."""
+    if data.startswith(PLAIN):
+        return np.frombuffer(data, np.uint8, offset=1).reshape(height, width, 3).copy()
     try:
         if zstandard.frame_content_size(data) not in (height * width, 3 * height * width):
             raise ValueError("the pixels do not have their stated size")

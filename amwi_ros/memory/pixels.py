@@ -23,7 +23,8 @@ class Pixels:
 
     def put(self, fingerprint: bytes, pixels: np.ndarray) -> None:
         if not self._holds(fingerprint):
-            data = packing.pack(pixels, packing.QUICK if self._database.path is None else packing.SMALL)
+            in_haste = self._database.path is None and pixels.ndim == 3
+            data = packing.plain(pixels) if in_haste else packing.pack(pixels)
             self.put_packed(fingerprint, data, pixels.shape[0], pixels.shape[1])
 
     def packed(self, fingerprint: bytes) -> tuple[bytes, int, int]:

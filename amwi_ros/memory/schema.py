@@ -18,7 +18,7 @@ CREATE TABLE lessons (
     time REAL NOT NULL, alpha REAL CHECK (alpha BETWEEN 0 AND 1),
     image BLOB NOT NULL REFERENCES pixels, mask BLOB NOT NULL REFERENCES pixels);
 CREATE INDEX lessons_by_id ON lessons (id);
-CREATE INDEX lessons_by_digest ON lessons (digest);
+CREATE INDEX lessons_by_origin ON lessons (origin);
 
 CREATE TABLE labels (
     lesson INTEGER NOT NULL REFERENCES lessons, value INTEGER NOT NULL CHECK (value BETWEEN 1 AND 254),

@@ -6,6 +6,7 @@ A lesson survives while one of its labels does, and a class while a surviving la
 
 from __future__ import annotations
 
+import bisect
 import hashlib
 import itertools
 import json
@@ -81,7 +82,7 @@ class Store:
             " WHERE removed IS NULL ORDER BY number, value"
         )
         groups = itertools.groupby(rows, lambda row: row[:2])
-        return tuple(Entry(*lesson, tuple(row[2:] for row in labels)) for lesson, labels in groups)
+        return tuple(Entry(number, alpha, tuple(row[2:] for row in labels)) for (number, alpha), labels in groups)
 
     def lessons(self) -> list[LessonInfo]:
         rows = self.database.rows(
@@ -89,7 +90,7 @@ class Store:
             " JOIN classes ON classes.id = class WHERE removed IS NULL ORDER BY number, class"
         )
         groups = itertools.groupby(rows, lambda row: row[:2])
-        return [LessonInfo(*lesson, tuple(dict.fromkeys(row[2] for row in labels))) for lesson, labels in groups]
+        return [LessonInfo(key[0], key[1], tuple(dict.fromkeys(row[2] for row in labels))) for key, labels in groups]
 
     def lesson(self, lesson_id: str) -> Lesson:
         with self.database.reading():
@@ -111,13 +112,19 @@ class Store:
 
     def find_twin(self, origin: str, digest: bytes) -> int | None:
         """The number of the surviving lesson that was taught under this id with this content, on any robot."""
-        query = f"SELECT number FROM lessons WHERE digest = ? AND ? IN (origin, id) AND {SURVIVES}"
+        query = f"SELECT number FROM lessons WHERE digest = ?1 AND (origin = ?2 OR id = ?2) AND {SURVIVES}"
         return self.database.value(query, digest, origin)
 
     def free_id(self, wanted: str) -> str:
         """`wanted`, with a count after it if a surviving lesson has that id."""
-        candidates = (wanted if count == 1 else f"{wanted}~{count}" for count in itertools.count(1))
-        return next(candidate for candidate in candidates if self.find(candidate) is None)
+
+        def is_free(count: int) -> bool:
+            return self.find(f"{wanted}~{count}") is None
+
+        if self.find(wanted) is None:
+            return wanted
+        # Counts are taken from 2 upwards, so halving finds the next even if one lesson came thousands of times.
+        return f"{wanted}~{bisect.bisect_left(range(2**32), True, lo=2, key=is_free)}"
 
     def record(self, number: int) -> Record:
         rows = self.database.rows(f"SELECT {', '.join(Record._fields)} FROM lessons WHERE number = ?", number)

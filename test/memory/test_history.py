@@ -36,6 +36,11 @@ def test_a_repeated_id_is_learnt_once_across_restarts(path):
     assert model.undo() == "renaming cup to mug"
 
 
+def test_without_an_id_each_call_is_a_lesson():
+    ids = [receipt.lesson_id for receipt in Segmenter().teach_many([(*CUP, None)] * 4)]
+    assert ids == [ids[0], f"{ids[0]}~2", f"{ids[0]}~3", f"{ids[0]}~4"]
+
+
 @pytest.mark.parametrize("other", [lesson(9, "cup"), lesson(0, "mug"), (CUP[0], CUP[1].T, CUP[2])])
 def test_the_same_id_with_other_content_is_refused(other):
     model = Segmenter()

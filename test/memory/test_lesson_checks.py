@@ -127,9 +127,9 @@ def test_the_standard_form_keeps_every_region(mask):
     assert {label.name for label in checked.labels if label.present} == {labels[v] for v in labels if v in mask}
 
 
-@given(st.data(), array_shapes(min_dims=2, max_dims=2), st.sampled_from([(), (3,)]), st.sampled_from([1, -1000]))
-def test_packing_loses_nothing(data, size, channels, level):
+@given(st.data(), array_shapes(min_dims=2, max_dims=2), st.sampled_from([(), (3,)]))
+def test_packing_loses_nothing(data, size, channels):
     pixels = data.draw(arrays(np.uint8, size + channels))
     original = pixels.copy()
-    assert np.array_equal(packing.unpack(packing.pack(pixels, level), *size), original)
+    assert np.array_equal(packing.unpack(packing.pack(pixels), *size), original)
     assert np.array_equal(pixels, original)

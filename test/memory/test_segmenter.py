@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -117,3 +118,10 @@ def test_what_the_cpu_was_taught_segments_on_cuda(cuda, model, scene, path):
 def test_the_segmenter_imports_nothing_of_ros():
     code = "import sys; from amwi_ros import Segmenter; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_example_in_the_manual_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python")[1].split("```")[0], example := {})
+    assert iou(example["found"].mask == 1, example["mask"][:, ::-1]) > 0.6
