@@ -1,7 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS settings for large pictures. The default shared-memory segment, 512 KB, is smaller than one frame.
-     The executables of this package load this file by themselves. Give it to a camera's driver with
-     FASTRTPS_DEFAULT_PROFILES_FILE. -->
+<!-- Fast DDS settings for large pictures, when both ends use them. The default shared-memory segment, 512 KB, is
+     smaller than one frame. Name this file in FASTRTPS_DEFAULT_PROFILES_FILE for the camera's driver and the node. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

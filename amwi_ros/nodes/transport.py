@@ -30,16 +30,20 @@ _SHARED_MEMORY = Path("/dev/shm")
 _SEGMENT_BYTES = 32 << 20  # as in config/fastdds.xml
 
 
-def prepare_transport() -> None:
-    """Have Fast DDS use config/fastdds.xml, unless the user has settings of their own. Call before any node exists."""
+def prepare_transport(any_camera: bool = False) -> None:
+    """Have Fast DDS use a file of config/, unless the user has settings of their own. Call before any node exists.
+
+    `any_camera` is for a process that hears cameras whose settings are not ours. Child processes inherit the choice.
+    """
     if not _SHARED_MEMORY.is_dir():
         return
     _remove_abandoned_segments()
     if any(os.environ.get(name) for name in _OWN_SETTINGS) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
         return
-    # A container's /dev/shm is 64 MB by default, which two such segments would fill.
-    if shutil.disk_usage(_SHARED_MEMORY).free > 4 * _SEGMENT_BYTES:
-        os.environ[PROFILE_VARIABLE] = str(get_package_share_path("amwi_ros") / "config" / "fastdds.xml")
+    # A container's /dev/shm is 64 MB by default: room for one node's segment, but not for a client's and its child's.
+    name, segments = ("fastdds_any_camera.xml", 1.5) if any_camera else ("fastdds.xml", 4)
+    if shutil.disk_usage(_SHARED_MEMORY).free > segments * _SEGMENT_BYTES:
+        os.environ[PROFILE_VARIABLE] = str(get_package_share_path("amwi_ros") / "config" / name)
 
 
 def _remove_abandoned_segments() -> None:
@@ -56,9 +60,11 @@ def _remove_abandoned_segments() -> None:
 
 
 @contextlib.contextmanager
-def ros_context(arguments: list[str] | None = None, domain_id: int | None = None) -> Iterator[Context]:
+def ros_context(
+    arguments: list[str] | None = None, domain_id: int | None = None, any_camera: bool = False
+) -> Iterator[Context]:
     """Yield a context of its own that leaves signals alone. `arguments` default to the command line's."""
-    prepare_transport()
+    prepare_transport(any_camera)
     context = Context()
     rclpy.init(args=arguments, context=context, domain_id=domain_id, signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -17,6 +17,7 @@ from skimage import data
 from amwi_ros.nodes.client import connect
 from amwi_ros.nodes.messages import image_message
 from amwi_ros.nodes.process import segmenter_process
+from amwi_ros.nodes.transport import PROFILE_VARIABLE
 
 PATIENCE = 180.0
 
@@ -37,7 +38,8 @@ def new_namespace():
 def real_node(folder, active=True, **options):
     """Yield a client of a node in another process, with `namespace` and `log` added. It must end cleanly."""
     namespace, log = new_namespace(), folder / f"{uuid.uuid4().hex}.log"
-    options = {"preset": "fast", "environment": {"ROS_HOME": str(folder)}, **options}
+    # The node chooses its own transport settings, as on a robot, and does not inherit this process's.
+    options = {"preset": "fast", "environment": {"ROS_HOME": str(folder), PROFILE_VARIABLE: ""}, **options}
     with (
         log.open("w") as file,
         segmenter_process(namespace, log=file, **options) as process,
@@ -75,6 +77,7 @@ def publishing(client, kind, topic, qos=100):
         yield publisher
     finally:
         client.node.destroy_publisher(publisher)
+        time.sleep(0.05)  # until the executor lets go of it, the topic cannot take another type
 
 
 @contextlib.contextmanager

@@ -144,14 +144,18 @@ def test_cameras_share_the_model_and_one_may_change_its_type_and_reliability(cli
 def test_a_1080p_camera_on_default_transport_settings_gets_through(client, reliability):
     command = [sys.executable, Path(__file__).with_name("default_camera.py"), f"{client.namespace}/side/image"]
     environment = {name: value for name, value in os.environ.items() if name != PROFILE_VARIABLE}
+    before = int(diagnosis(client)[1]["side/frames"])
     with (
         listening(client, Image, "side/mask") as masks,
         subprocess.Popen([*command, reliability], env=environment) as camera,
     ):
         try:
-            assert wait_for_more(client, masks, 5).height == 1080
+            first = wait_for_more(client, masks).header.stamp.sec  # the camera counts its frames there
+            client.wait_until(lambda: masks[-1].header.stamp.sec >= first + 20, "20 frames to be sent")
         finally:
             camera.terminate()
+    received = int(diagnosis(client)[1]["side/frames"]) - before
+    assert masks[-1].height == 1080 and received > (masks[-1].header.stamp.sec - first) / 4
 
 
 def test_it_names_the_topic_that_it_waits_on_until_frames_come(client):

@@ -144,7 +144,7 @@ class SegmenterNode(ResponsiveLifecycleNode):
 
 def run() -> int:
     """Run the node until Ctrl-C, or until it fails to start by itself."""
-    with ros_context() as context:
+    with ros_context(any_camera=True) as context:
         node = SegmenterNode(context)
         library_log = logging.getLogger("amwi_ros")
         library_log.setLevel(logging.INFO)

@@ -30,7 +30,11 @@ class Stream:
 
     def review(self) -> None:
         for camera in self.cameras:
-            camera.review(self._model.active)
+            try:
+                camera.review(self._model.active)
+                self._health.clear(f"{camera.prefix}subscribing")
+            except Exception as error:  # the reports, which follow, must go out
+                self._health.fail(f"{camera.prefix}subscribing", f"cannot subscribe to {camera.topic_name}", error)
         if (busy := time.monotonic() - self._busy_since) > STUCK_SECONDS:
             self._health.fail("stuck", f"one frame has been in the model for {busy:.0f} s")
         else:

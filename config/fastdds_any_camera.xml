@@ -1,0 +1,39 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- What the node loads by itself: fastdds.xml, but receiving over UDP only. Shared memory is the sender's, and a
+     camera's default segment loses nearly every large frame, whereas a socket's buffer is the receiver's to choose. -->
+<profiles xmlns="http://www.eprosima.com">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>amwi_shared_memory</transport_id>
+      <type>SHM</type>
+      <segment_size>33554432</segment_size>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>amwi_udp</transport_id>
+      <type>UDPv4</type>
+      <!-- Linux caps this at net.core.rmem_max. -->
+      <receiveBufferSize>16777216</receiveBufferSize>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="amwi" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>amwi_shared_memory</transport_id>
+        <transport_id>amwi_udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+      <defaultUnicastLocatorList>
+        <locator><udpv4/></locator>
+      </defaultUnicastLocatorList>
+    </rtps>
+  </participant>
+  <data_writer profile_name="amwi_writer" is_default_profile="true">
+    <!-- A lost message is noticed at the next heartbeat, which by default is 3 s away. -->
+    <times>
+      <heartbeatPeriod>
+        <sec>0</sec>
+        <nanosec>100000000</nanosec>
+      </heartbeatPeriod>
+    </times>
+  </data_writer>
+</profiles>
