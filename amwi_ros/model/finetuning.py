@@ -4,14 +4,18 @@ from collections.abc import Callable
 
 import torch
 
+RATE = 2e-3  # for filters of unit length; chosen on VOC train
+# With the usual 1e-8, a new optimiser moves every weight as far, and so wipes out the classes that a lesson lacks.
+EPSILON = 1e-2
+
 
 def descend(
-    filters: torch.Tensor, loss: Callable[[torch.Tensor], torch.Tensor], steps: int, rate: float
+    filters: torch.Tensor, loss: Callable[[torch.Tensor], torch.Tensor], steps: int, rate: float = RATE
 ) -> torch.Tensor:
     """Return the filters after `steps` of RMSProp on `loss`, with a new optimiser as in the authors' code."""
     with torch.enable_grad():
         tuned = filters.clone().requires_grad_()
-        optimiser = torch.optim.RMSprop([tuned], lr=rate)
+        optimiser = torch.optim.RMSprop([tuned], lr=rate, eps=EPSILON)
         for _ in range(steps):
             optimiser.zero_grad()
             loss(tuned).backward()

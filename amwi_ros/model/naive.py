@@ -14,8 +14,6 @@ from amwi_ros.model.presets import Preset
 class NaiveRule(PaperRule):
     """The same heads with no imprinting. It takes at least one step a lesson, or it would learn nothing."""
 
-    finetune_rate = 1e-3
-
     def __init__(self, preset: Preset, backbone: Backbone, base: BaseFilters | None = None) -> None:
         if preset.alpha is not None:
             raise ValueError("alpha has no meaning for the naive rule, which only fine-tunes: leave it unset")
@@ -25,7 +23,7 @@ class NaiveRule(PaperRule):
         self, state: dict[str, torch.Tensor], rows: list[int], shares: torch.Tensor, maps: Sequence[torch.Tensor]
     ) -> None:
         filters = state["filters"]
-        for row in range(len(filters)):
+        for row in rows:
             if not filters[row].any():
                 # Seeded, so that relearning the same lessons gives the same masks.
                 noise = torch.randn(filters.shape[1], generator=torch.Generator().manual_seed(row))

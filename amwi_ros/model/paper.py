@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ def masked_means(shares: torch.Tensor, maps: Sequence[torch.Tensor]) -> torch.Te
     means = []
     for cells in maps:
         weights = functional.adaptive_avg_pool2d(shares, (cells.shape[0], cells.shape[1])).flatten(1)
-        means.append(weights @ cells.flatten(0, 1) / weights.sum(1, keepdim=True))
+        means.append(weights @ cells.flatten(0, 1) / weights.sum(1, keepdim=True).clamp(min=1e-12))
     return torch.cat(means, dim=1)
 
 
@@ -54,7 +54,6 @@ class PaperRule:
     """
 
     reversible = False
-    finetune_rate = 1e-4
 
     def __init__(self, preset: Preset, backbone: Backbone, base: BaseFilters | None = None) -> None:
         self.key = f"{preset.rule}/1/{preset.alpha}/{preset.finetune_steps}/{base and (base.digest, base.ids)}"
@@ -79,10 +78,7 @@ class PaperRule:
             targets = stacked.new_zeros(len(ids), *stacked.shape[1:])
             targets[rows] = stacked
             state["filters"] = descend(
-                state["filters"],
-                lambda w: cross_entropy(summed_logits(w, maps), targets),
-                self._steps,
-                self.finetune_rate,
+                state["filters"], lambda w: cross_entropy(summed_logits(w, maps), targets), self._steps
             )
         self._state = state
 
@@ -113,7 +109,7 @@ class PaperRule:
             alpha = float(np.interp(shots, list(PAPER_ALPHAS), list(PAPER_ALPHAS.values())))
         return alpha * proxy + (1 - alpha) * known  # equation 2
 
-    def _state_with(self, class_ids: dict[int, torch.Tensor], maps: Sequence[torch.Tensor]) -> dict[str, torch.Tensor]:
+    def _state_with(self, class_ids: Iterable[int], maps: Sequence[torch.Tensor]) -> dict[str, torch.Tensor]:
         """Return a copy of the state to write to, with a row of zeros for each class that is new."""
         width = sum(widths_of(maps))
         old = self._state or _unadapted((BACKGROUND,), maps[0].new_zeros(1, width))

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from amwi_ros.model.interfaces import Features
 
-SHARPNESS = 30.0  # turns cosines into logits
+SHARPNESS = 10.0  # turns cosines into logits; chosen on VOC train
 # What a class must reach while no lesson has shown any background, where a rival of zero would yield every pixel.
 BLIND_BACKGROUND = 0.5
 
@@ -35,6 +35,8 @@ def summed_logits(filters: torch.Tensor, maps: Sequence[torch.Tensor]) -> torch.
         logits = (cells @ (SHARPNESS * part.T)).permute(2, 0, 1)
         total = logits if total is None else logits + _enlarged(total, logits.shape[1:])
     assert total is not None
+    if not filters[0].any():
+        total[0] = SHARPNESS * BLIND_BACKGROUND
     return total
 
 
@@ -54,10 +56,7 @@ class SummedHead:
         mask = torch.zeros(size, dtype=torch.uint8, device=features.maps[0].device)
         if self.filters is None:
             return mask, mask + 255
-        logits = summed_logits(self.filters, features.maps)
-        if not self.filters[0].any():
-            logits[0] = SHARPNESS * BLIND_BACKGROUND
-        log_chances = logits.log_softmax(0)
+        log_chances = summed_logits(self.filters, features.maps).log_softmax(0)
         best = torch.full(size, -torch.inf, device=mask.device)
         # One class at a time, and only those that win a cell, so that many classes cost little at full size.
         for row in log_chances.max(0).indices.unique().tolist():
