@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+FIRST_COLOURS = "14e65a b428ff ffe614 14d2ff ff1e3c 1e46ff ff8c0a ff96d2 0a8c82 c8ffaa 96501e aab4ff"
 OPACITY = 0.55
 CAPTION_HEIGHT = 22
 GAP = 6
@@ -22,11 +23,12 @@ def _voc_palette() -> np.ndarray:
 
 
 def _class_colours() -> np.ndarray:
-    """Bright colours, the hues a golden angle apart so that the first classes differ most."""
-    steps = np.arange(255)
+    """Black, the colours that are easiest to tell apart, then bright ones whose hues are a golden angle apart."""
+    first = np.frombuffer(bytes.fromhex(f"000000 {FIRST_COLOURS}"), np.uint8).reshape(-1, 3)
+    steps = np.arange(len(first), 256)
     hsv = np.stack([(140 + 137.508 * steps) % 360, 0.95 - 0.2 * (steps // 8 % 3), 1 - 0.25 * (steps // 24 % 2)], -1)
     rgb = cv2.cvtColor(hsv[None].astype(np.float32), cv2.COLOR_HSV2RGB)[0]
-    return np.vstack([np.zeros(3), np.rint(255 * rgb)]).astype(np.uint8)
+    return np.vstack([first, np.rint(255 * rgb)]).astype(np.uint8)
 
 
 VOC_PALETTE = _voc_palette()  # 256×3 RGB
