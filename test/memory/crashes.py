@@ -21,7 +21,7 @@ def lesson(number):
 def teach_for_ever(path, acknowledge):
     model = Segmenter(path)
     for number in itertools.count(model.lesson_count):
-        os.write(acknowledge, f"{number}\n".encode())
+        os.write(acknowledge, f"{number}\n".encode())  # this many are safe
         model.teach(*lesson(number), lesson_id=str(number))
 
 
@@ -39,8 +39,9 @@ def main(path, rounds):
                 os._exit(1)
         os.close(acknowledge)
         with os.fdopen(listen) as pipe:
-            first = pipe.readline()
-            time.sleep(chance.uniform(0, 0.03))
+            pipe.readline()
+            start, first = time.monotonic(), pipe.readline()
+            time.sleep(chance.uniform(0, 2) * (time.monotonic() - start))  # up to two more lessons, on any disk
             os.kill(child, signal.SIGKILL)
             assert os.waitpid(child, 0)[1] == signal.SIGKILL
             acknowledged = int([first, *pipe][-1])
