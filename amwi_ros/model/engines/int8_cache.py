@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 def cache_file(network: str) -> Path:
     """The name covers OpenVINO's version and the processor, since the file says how exact int8 is with them."""
-    processor = f"{runtime.core().get_property('CPU', 'FULL_DEVICE_NAME')} {runtime.float_precision()}"
+    processor = f"{runtime.processor_name()} {runtime.float_precision()}"
     digest = hashlib.sha256(processor.encode()).hexdigest()[:8]
     return cache_folder() / "engines" / f"{network}-int8v{RECIPE}-openvino{runtime.VERSION}-{digest}.safetensors"
 

@@ -20,6 +20,10 @@ def core() -> openvino.Core:
     return openvino.Core()
 
 
+def processor_name() -> str:
+    return core().get_property("CPU", "FULL_DEVICE_NAME").strip()
+
+
 def float_precision() -> str:
     """Return "bf16" where the processor computes in it, and else "f32", also on ARM, where OpenVINO would take f16."""
     return "bf16" if core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16 else "f32"

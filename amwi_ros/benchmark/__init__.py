@@ -1,0 +1,1 @@
+"""The sections of `amwi bench` that need no ROS."""
