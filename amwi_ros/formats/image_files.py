@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from amwi_ros.formats.drawing import CLASS_COLOURS
 from amwi_ros.limits import MAX_PIXELS, check_size
@@ -22,12 +22,14 @@ def is_image_file(path: Path) -> bool:
 
 
 @contextmanager
-def open_picture(path: Path | str, content: bytes | None = None) -> Iterator[Image.Image]:
+def open_picture(path: Path | str, content: bytes | None = None) -> Iterator[ImageFile.ImageFile]:
     """Open a picture as it is stored, still undecoded. `content` stands in for the file's bytes."""
     with Path(path).open("rb") if content is None else io.BytesIO(content) as stream:
         try:
             with Image.open(stream) as picture:
                 check_size(picture.height, picture.width, str(path))
+                if getattr(picture, "is_animated", False) and picture.format != "MPO":  # a phone's JPEG and its extras
+                    raise ValueError(f"{path}: holds several pictures; save each as a file of its own")
                 yield picture
         except Image.DecompressionBombError:
             raise ValueError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels") from None
@@ -39,7 +41,7 @@ def open_picture(path: Path | str, content: bytes | None = None) -> Iterator[Ima
 
 def orientation(picture: Image.Image) -> int:
     """The EXIF orientation: 1 where the pixels are stored upright, else 2 to 8."""
-    value = picture.getexif().get(ExifTags.Base.Orientation)
+    value = picture.getexif().get(ExifTags.Base.Orientation, 1)
     return int(value) if value in range(2, 9) else 1
 
 

@@ -262,3 +262,9 @@ def test_an_empty_mask_of_one_image_says_none_here(scene):
     (lesson,) = read_lessons(root / "images/a.png", Reading(name="cup", mask=root / "masks/a.png"))
     assert lesson.labels == {1: "cup"}
     assert not lesson.mask.any()
+
+
+def test_an_export_without_its_images_says_so(scene):
+    scene.write("SegmentationClass/a.png", scene.mask)
+    with pytest.raises(FileNotFoundError, match="no JPEGImages"):
+        scene.read()

@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from amwi_ros.formats.drawing import CLASS_COLOURS, GAP, OPACITY, VOC_PALETTE, class_colour, overlay, sheet
 from amwi_ros.formats.image_files import read_image, read_mask, write_palette_mask
@@ -52,4 +53,11 @@ def test_a_small_file_that_declares_a_huge_picture_is_refused(scene, side):
     header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
     path = scene.write("a.png", content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
     with pytest.raises(ValueError, match=r"a\.png is too large"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.tif"])
+def test_later_pages_are_not_dropped_in_silence(scene, name):
+    path = scene.write(name, scene.image, save_all=True, append_images=[Image.fromarray(255 - scene.image)])
+    with pytest.raises(ValueError, match="holds several pictures"):
         read_image(path)

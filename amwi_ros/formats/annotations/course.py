@@ -37,7 +37,7 @@ class Course:
                 notes[note].append(lesson.source)
             if lesson.labels:
                 lesson.check()
-            if lesson.mask.min() == VOID:
+            if lesson.mask.min() == VOID and VOID not in lesson.labels:
                 notes["is unlabelled all over, so it is left out"].append(lesson.source)
             elif not lesson.labels and not complete:
                 notes['marks nothing, so it is left out (--complete teaches it as "none here")'].append(lesson.source)

@@ -27,6 +27,8 @@ def find_entries(path: Path, reading: Reading = Reading()) -> list[Entry]:  # no
         if path.is_dir() or not reading.name:
             raise ValueError("--mask goes with one image, and with --name for the class that it marks")
         return [mask_folder.find_single(path, reading.mask, reading.name, reading.exif)]
+    if path.suffix.lower() == ".zip" and path.is_file():
+        raise ValueError(f"{path}: unpack it, and teach the folder")
     if path.name.casefold() in mask_folder.LEGENDS or path.suffix.lower() in (".yaml", ".yml"):
         path = path.parent
     entries = (

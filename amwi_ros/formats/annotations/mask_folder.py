@@ -68,6 +68,8 @@ def _pairs(folder: Path) -> tuple[Path, list[tuple[Path, Path]]]:
         for mask_root in mask_folders(folder):
             if masks := pictures_under(mask_root):
                 return mask_root, pair_up(masks, mask_root, images)
+    elif voc_masks := children(folder, ("SegmentationClass",)):
+        raise FileNotFoundError(f"{voc_masks[0]}: there is no JPEGImages beside it; export with the images")
     pictures = list(filter(is_image_file, listing(folder)))
     jpegs = {path for path in pictures if path.suffix.lower() in (".jpg", ".jpeg")}
     stems, jpeg_stems = {path.stem for path in pictures}, {path.stem for path in jpegs}

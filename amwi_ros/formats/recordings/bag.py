@@ -89,6 +89,6 @@ def _frames(path: Path, topic: str, folder: Path) -> Iterator[Frame]:
 
 def _pixels(message: Any, source: str) -> np.ndarray:
     try:
-        return np.require(decode_image(message), requirements="CW")
+        return np.require(decode_image(message), requirements=["C", "W"])
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
