@@ -23,7 +23,6 @@ setup(
         "huggingface-hub>=0.23",
         "matplotlib>=3.6",
         "msgspec>=0.18",
-        "nncf>=3.5",
         "numpy>=1.26",
         "opencv-python-headless>=4.10",
         "openvino>=2026.5",

@@ -39,7 +39,7 @@ is_complete() {
     local package
     package=$(python -c 'import amwi_ros; print(amwi_ros.__path__[0])')
     [[ $package == "$scratch"/* ]]
-    git -C "$root" ls-tree -r --name-only HEAD:amwi_ros | (cd "$package" && xargs -d '\n' ls -L >/dev/null)
+    git -C "$root" ls-tree -r --name-only "$commit:amwi_ros" | (cd "$package" && xargs -d '\n' ls -L >/dev/null)
 }
 
 teaches_and_segments() {
@@ -85,6 +85,7 @@ with_colcon() {
 [[ $# -gt 0 ]] || set -- wheel git colcon
 for way in "$@"; do
     git clone --quiet "$root" source
+    commit=$(git -C source rev-parse HEAD)
     case $way in
         wheel | git) (with_pip "$way") ;;
         colcon) (with_colcon) ;;

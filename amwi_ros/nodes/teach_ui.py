@@ -120,7 +120,7 @@ def _setting(node: Node, name: str, default: str | int, description: str, **limi
 
 @executable
 def main() -> None:
-    with ros_context() as context:
+    with ros_context(any_camera=True) as context:
         node = Node("amwi_teach_ui", context=context)
         segmenter = _setting(node, "segmenter", "amwi", "The segmenter node's name.")
         host = _setting(node, "host", DEFAULT_HOST, "The address to listen on. Any but loopback needs a token.")
