@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PATIENCE = 10.0  # seconds to wait for another process's read or commit
 SPILL_KIB = 65_536
+SIGNS_OF_DAMAGE = ("no such ", "Could not decode", "unsupported file format")
 
 
 class DamagedMemoryError(OSError):
@@ -55,7 +56,7 @@ class Database:
                 else:
                     self._open(self.path, create and not read_only, salvage)
                     self._check_tables()
-                self.revision = self.rows(REVISION)
+                self.revision = self._attempted = self.rows(REVISION)
         except BaseException:
             self.close()
             raise
@@ -105,11 +106,12 @@ class Database:
                 if self.path is not None:
                     self._become_writer(self.path)
                 # The lock file can be deleted, or missed through a hard link. This check cannot.
-                if self.rows(REVISION) != self.revision:
+                if (found := self.rows(REVISION)) not in (self.revision, self._attempted):
                     raise OSError(f"another writer has changed {self.name} since it was opened: open it again")
+                self.revision = found
                 yield
-                revision = self.rows(REVISION)
-            self.revision = revision
+                self._attempted = self.rows(REVISION)  # the commit may succeed and still raise, as on Ctrl-C
+            self.revision = self._attempted
 
     def damaged(self, what: object) -> DamagedMemoryError:
         return DamagedMemoryError(
@@ -220,9 +222,7 @@ class Database:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:
             cause = str(error)
-            if type(error) in (sqlite3.DatabaseError, UnicodeDecodeError) or cause.startswith(
-                ("no such ", "Could not decode")
-            ):
+            if type(error) in (sqlite3.DatabaseError, UnicodeDecodeError) or cause.startswith(SIGNS_OF_DAMAGE):
                 raise self.damaged(cause) from error
             if not isinstance(error, sqlite3.OperationalError):
                 raise

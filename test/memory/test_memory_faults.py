@@ -12,7 +12,7 @@ import pytest
 from tally import PROBE, learnt, lesson, taught
 
 from amwi_ros import Segmenter
-from amwi_ros.memory.learner import Learner
+from amwi_ros.memory.database import Database
 
 pytestmark = pytest.mark.usefixtures("stand_in")
 
@@ -52,12 +52,15 @@ def test_a_model_that_fails_leaves_memory_and_disk_as_they_were(path, monkeypatc
 
 
 def test_ctrl_c_just_after_a_commit_is_made_good_by_the_next_lesson(monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    def interrupt(database, query, *parameters, run=Database.rows):
+        rows = run(database, query, *parameters)
+        if query == "COMMIT":
+            raise KeyboardInterrupt
+        return rows
 
     model = Segmenter()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Learner, "keep", interrupt)
+        patch.setattr(Database, "rows", interrupt)
         model.teach(*lesson(0, "cup"))
     model.teach(*lesson(1, "bowl"))
     assert learnt(model) == learnt(taught(lesson(0, "cup"), lesson(1, "bowl")))
