@@ -13,14 +13,15 @@ def descend(
     filters: torch.Tensor, loss: Callable[[torch.Tensor], torch.Tensor], steps: int, rate: float = RATE
 ) -> torch.Tensor:
     """Return the filters after `steps` of RMSProp on `loss`, with a new optimiser as in the authors' code."""
-    with torch.enable_grad():
-        tuned = filters.clone().requires_grad_()
-        optimiser = torch.optim.RMSprop([tuned], lr=rate, eps=EPSILON)
-        for _ in range(steps):
-            optimiser.zero_grad()
-            loss(tuned).backward()
-            optimiser.step()
-    return tuned.detach()
+    # Written out, since the first use of torch.optim imports PyTorch's compiler, which stalls a lesson for seconds.
+    mean_square = torch.zeros_like(filters)
+    for _ in range(steps):
+        with torch.enable_grad():
+            trial = filters.detach().requires_grad_()
+            (gradient,) = torch.autograd.grad(loss(trial), trial)
+        mean_square = mean_square.lerp(gradient.square(), 0.01)
+        filters = filters - rate * gradient / (mean_square.sqrt() + EPSILON)
+    return filters
 
 
 def cross_entropy(logits: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:

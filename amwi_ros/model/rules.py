@@ -1,5 +1,6 @@
 """Picks the rule that a preset names."""
 
+import logging
 from collections.abc import Sequence
 
 from amwi_ros.model.interfaces import BACKGROUND, Backbone, Rule
@@ -11,11 +12,17 @@ from amwi_ros.model.vgg_network import WIDTHS
 from amwi_ros.model.vgg_weights import BaseWeights
 from amwi_ros.model.whitened import WhitenedRule
 
+logger = logging.getLogger(__name__)
+
 
 def base_classes(preset: Preset) -> tuple[str, ...]:
     """Return the names of the classes that the preset knows before any lesson, the background aside."""
     weights = _base_weights(preset)
-    return tuple(weights.classes) if weights else ()
+    if weights is None:
+        return ()
+    if weights.training["step"] < weights.training["steps"]:
+        logger.warning("%s is from a run that did not finish: repeat its `amwi train` to go on", weights.path)
+    return tuple(weights.classes)
 
 
 def make_rule(preset: Preset, backbone: Backbone, base_ids: Sequence[int] = ()) -> Rule:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
+
+from amwi_ros.folders import write_whole
 
 FORMAT = "amwi-base-1"
 PARTS = ("heads", "network", "optimiser")
@@ -55,16 +56,7 @@ def write_weights(
     description = asdict(BaseWeights(path, classes, {part: _digest(parts[part]) for part in parts}, training))
     del description["path"]
     tensors = {f"{part}.{name}": tensor for part in parts for name, tensor in parts[part].items()}
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        save_file(tensors, partial, {FORMAT: json.dumps(description)})
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except SafetensorError as error:
-        raise OSError(f"cannot write {path}: {error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, save(tensors, {FORMAT: json.dumps(description)}))
 
 
 def _digest(tensors: dict[str, torch.Tensor]) -> str:
