@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import platform
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,8 +10,10 @@ import cv2
 import torch
 
 
-def is_x86() -> bool:
-    return platform.machine().lower() in ("x86_64", "amd64")
+def has_vnni(root: Path = Path("/")) -> bool:
+    """Whether the processor has x86's int8 dot products. Without them, OpenVINO's int8 is slower than its f32."""
+    listing = root / "proc/cpuinfo"
+    return listing.exists() and not {"avx512_vnni", "avx_vnni"}.isdisjoint(listing.read_text().split())
 
 
 def limit_threads(limit: int | None) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from ament_index_python import get_package_share_path
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
@@ -18,6 +19,7 @@ from amwi_ros.benchmark.workload import CLASSES, SIZES, VGA, Bench, frame, size_
 from amwi_ros.evaluation.report import Table
 from amwi_ros.nodes.client import Client, private_segmenter
 from amwi_ros.nodes.messages import image_message, support_message
+from amwi_ros.nodes.transport import PROFILE_VARIABLE
 
 CLOCK_RATE = 1000  # a simulator's, in Hz
 
@@ -77,10 +79,13 @@ def _node(bench: Bench, memory: Path, **parameters: Any) -> Iterator[Client]:
     # The robot that this may run on must not hear the benchmark's clock, nor its diagnostics.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     remaps = {"/clock": "clock", "/diagnostics": "diagnostics"}
+    # It would inherit this process's transport settings, which a camera's driver does not have.
+    ours = os.environ.get(PROFILE_VARIABLE, "").startswith(str(get_package_share_path("amwi_ros")))
+    settings = {"remaps": remaps, "environment": {PROFILE_VARIABLE: ""} if ours else {}, "memory": memory}
     path = bench.folder / "node.log"
     with path.open("w") as log:
         try:
-            with private_segmenter(log=log, remaps=remaps, memory=memory, **bench.options, **parameters) as client:
+            with private_segmenter(log=log, **settings, **bench.options, **parameters) as client:
                 yield client
         except OSError as error:
             raise OSError(f"{error}\n{path.read_text()[-2000:]}") from error

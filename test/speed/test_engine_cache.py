@@ -12,7 +12,7 @@ import pytest
 
 from amwi_ros.model.engines import int8_cache, runtime
 from amwi_ros.model.presets import DINOV2_SMALL
-from amwi_ros.model.processor import is_x86
+from amwi_ros.model.processor import has_vnni
 
 # Python's own hook sees every use of a socket by the hub's client or OpenVINO's usage reports, and stops it.
 WITHOUT_SOCKETS = """
@@ -83,7 +83,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(made, tmp_path, caplog):
     assert "AMWI_CACHE" in caplog.text
 
 
-@pytest.mark.skipif(not is_x86(), reason="int8 is the default only on x86")
+@pytest.mark.skipif(not has_vnni(), reason="int8 is the default only with VNNI")
 def test_a_kill_and_a_race_leave_a_good_cache_with_no_network(tuned, tmp_path, monkeypatch):
     expected = int8_cache.int8_weights(DINOV2_SMALL, 2)
     monkeypatch.setenv("AMWI_CACHE", str(tmp_path))

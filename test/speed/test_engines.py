@@ -19,12 +19,12 @@ from amwi_ros.model.engines.graph import Layout
 from amwi_ros.model.engines.int8_cache import int8_weights
 from amwi_ros.model.grid import ASPECTS, PATCH, grid_for, resize
 from amwi_ros.model.presets import DINOV2_SMALL, PRESETS
-from amwi_ros.model.processor import is_x86
+from amwi_ros.model.processor import has_vnni
 from amwi_ros.model.weights import pretrained
 
 CPU = torch.device("cpu")
 FAST = PRESETS["fast"]
-on_x86 = pytest.mark.skipif(not is_x86(), reason="int8 is the default only on x86")
+with_vnni = pytest.mark.skipif(not has_vnni(), reason="int8 is the default only with VNNI")
 
 
 def cosine(one, other):
@@ -62,7 +62,7 @@ def test_the_default_engine_is_close_to_fp32_on_scenes_unlike_its_calibration(tu
     assert np.mean([cosine(tuned(image).maps[0], fp32(image).maps[0]) for image in images]) > 0.99
 
 
-@on_x86
+@with_vnni
 def test_int8_is_close_on_processors_without_bf16(fp32, photo):
     features = fp32(photo)
     cells = runtime.Program(int8_weights(DINOV2_SMALL, 2), "f32", 2)(features.pixels.permute(1, 2, 0).numpy())
@@ -99,12 +99,12 @@ def test_keys_tell_engines_and_sizes_apart(tuned, fp32):
     assert len({tuned.key, fp32.key, load_backbone(PRESETS["default"], "cpu").key}) == 3
 
 
-def test_arm_takes_floating_point(monkeypatch):
-    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+def test_a_processor_without_vnni_takes_floating_point(monkeypatch):
+    monkeypatch.setattr(compiled, "has_vnni", lambda: False)
     assert "-float-" in compiled.CompiledEngine(DINOV2_SMALL, "auto", 1).key
 
 
-@on_x86
+@with_vnni
 @pytest.mark.parametrize(("agreement", "arithmetic"), [(0.995, "int8"), (0.9, "float"), (np.nan, "float")])
 def test_int8_is_taken_only_where_it_is_exact(monkeypatch, caplog, agreement, arithmetic):
     monkeypatch.setattr(compiled, "int8_weights", lambda *_: {"agreement": np.float32([agreement])})

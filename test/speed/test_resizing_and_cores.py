@@ -62,6 +62,22 @@ def test_affinity_and_quotas_bound_the_cores(monkeypatch, tmp_path, membership, 
     assert processor.given_cores(tmp_path) == cores
 
 
+@pytest.mark.parametrize(
+    ("line", "vnni"),
+    [
+        ("flags\t\t: fpu avx2 avx512f avx512_vnni avx512_bf16", True),
+        ("flags\t\t: fpu avx2 avx_vnni", True),
+        ("flags\t\t: fpu avx2 avx512f", False),
+        ("Features\t: fp asimd asimddp i8mm", False),
+    ],
+)
+def test_vnni_is_read_from_the_kernels_list(tmp_path, line, vnni):
+    assert not processor.has_vnni(tmp_path)
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text(f"processor\t: 0\n{line}\n")
+    assert processor.has_vnni(tmp_path) == vnni
+
+
 def test_a_thread_limit_reaches_every_library(monkeypatch):
     before = torch.get_num_threads(), cv2.getNumThreads()
     monkeypatch.setattr(processor, "given_cores", lambda: 2)

@@ -9,7 +9,7 @@ from amwi_ros.model.engines import runtime
 from amwi_ros.model.engines.folding import folded_weights
 from amwi_ros.model.engines.int8_cache import RECIPE, int8_weights
 from amwi_ros.model.grid import resize
-from amwi_ros.model.processor import is_x86
+from amwi_ros.model.processor import has_vnni
 
 LEAST_AGREEMENT = 0.98  # the cosine to float features that int8 must reach on this processor
 logger = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 class CompiledEngine:
     def __init__(self, network: str, arithmetic: str, threads: int) -> None:
         """`arithmetic` is "int8", "float", or "auto" for whichever is right on this processor."""
-        int8 = arithmetic == "int8" or (arithmetic == "auto" and is_x86())
+        int8 = arithmetic == "int8" or (arithmetic == "auto" and has_vnni())
         if int8:
             tensors = int8_weights(network, threads)
             if not (agreement := tensors["agreement"].item()) >= LEAST_AGREEMENT:  # or is NaN
