@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from amwi_ros.benchmark.timing import COLUMNS, Call, Timing, in_turn, timed, times
-from amwi_ros.benchmark.workload import CLASSES, SIZES, Bench, frame, lesson, size_name, teaching
+from amwi_ros.benchmark.workload import CLASSES, SIZES, VGA, Bench, frame, lesson, size_name, teaching
 from amwi_ros.evaluation.report import Table
 from amwi_ros.model.grid import resize
 from amwi_ros.model.interfaces import OTHER, Example
@@ -68,7 +68,7 @@ def stages(bench: Bench) -> Table:
     head, features = rule.head(), backbone(image)
     steps: dict[str, Call] = {
         "resizing and network": lambda: backbone(image),
-        "filters, decoder and upsampling": lambda: [part.cpu() for part in head(features, image.shape[:2])],
+        "filters, decoder and upsampling": lambda: [part.cpu() for part in head(features, (VGA[1], VGA[0]))],
     }
     runs = [[timed(step) for step in steps.values()] for _ in range(bench.count + 1)][1:]
     timings = {name: Timing.of([run[index] for run in runs]) for index, name in enumerate(steps)}

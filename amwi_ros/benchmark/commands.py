@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from amwi_ros.benchmark.timing import COLUMNS, in_turn
+from amwi_ros.benchmark.timing import COLUMNS, Call, in_turn
 from amwi_ros.benchmark.workload import Bench, frame, lesson
 from amwi_ros.evaluation.report import Table
 from amwi_ros.formats.image_files import write_image, write_palette_mask
@@ -36,7 +36,7 @@ def commands(bench: Bench) -> Table:
         "amwi --help": partial(_amwi, "--help"),
         "amwi memory list": partial(_amwi, "memory", "list", "--memory", memory),
     }
-    heavy = {
+    heavy: dict[str, Call] = {
         "amwi teach, 1 image": teach,
         "amwi segment, 1 image": partial(segment, "frames/0.jpg"),
         f"amwi segment, {bench.count} images": partial(segment, "frames"),

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,11 @@ def topics(bench: Bench) -> Table:
             if not (result := client.call("teach", support=support_message(*lesson)).result).accepted:
                 raise ValueError(result.message)
 
-        routes = {"Python": segmenter.teach, "support → result": client.teach, "service teach": teach_by_service}
+        routes: dict[str, Callable[..., object]] = {
+            "Python": segmenter.teach,
+            "support → result": client.teach,
+            "service teach": teach_by_service,
+        }
         calls = {name: teaching(teach) for name, teach in routes.items()}
         rows += _against_python(size_name(VGA), calls, bench.count // 3 + 1)
     columns = ["image", "route", *COLUMNS, "Python's p50 ms", "added ms"]
@@ -81,11 +85,11 @@ def _node(bench: Bench, memory: Path, **parameters: Any) -> Iterator[Client]:
     remaps = {"/clock": "clock", "/diagnostics": "diagnostics"}
     # It would inherit this process's transport settings, which a camera's driver does not have.
     ours = os.environ.get(PROFILE_VARIABLE, "").startswith(str(get_package_share_path("amwi_ros")))
-    settings = {"remaps": remaps, "environment": {PROFILE_VARIABLE: ""} if ours else {}, "memory": memory}
+    parameters |= {"remaps": remaps, "environment": {PROFILE_VARIABLE: ""} if ours else {}, "memory": memory}
     path = bench.folder / "node.log"
     with path.open("w") as log:
         try:
-            with private_segmenter(log=log, **settings, **bench.options, **parameters) as client:
+            with private_segmenter(log=log, **bench.options, **parameters) as client:
                 yield client
         except OSError as error:
             raise OSError(f"{error}\n{path.read_text()[-2000:]}") from error

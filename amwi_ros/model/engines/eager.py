@@ -25,7 +25,7 @@ class Encoder:
         planes = ((pixels - self._mean) / self._deviation).to(self._precision).permute(2, 0, 1)
         patches = network.patch_embed.proj(planes[None])
         tokens = torch.cat([network.cls_token, network.reg_token, patches.flatten(2).mT + positions], 1)
-        layers = []
+        layers: list[torch.Tensor] = []
         for block in network.blocks:
             tokens = block(tokens)
             layers = [*layers, tokens[0, network.num_prefix_tokens :]][-LAYERS:]

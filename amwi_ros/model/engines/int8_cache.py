@@ -55,5 +55,5 @@ def _make(network: str, threads: int) -> Tensors:
     floats = folded_weights(network)
     logger.info("Preparing the int8 engine for %s, once; this takes some seconds", network)
     tensors = quantise(floats, calibration.measure(floats, threads))
-    tensors["agreement"] = np.float32([calibration.agreement(tensors, floats, threads)])
+    tensors["agreement"] = np.array([calibration.agreement(tensors, floats, threads)], np.float32)
     return tensors

@@ -60,7 +60,7 @@ def _scores(block: int, queries: Spread, keys: Spread) -> Tensors:
     key_reach = HEADROOM * (keys.high - keys.low).reshape(-1, HEAD_WIDTH) / 2 + TINY
     product = (query_reach * key_reach).max(1, keepdims=True)
     slack = np.sqrt(product / (query_reach * key_reach))
-    ends = np.float32([[-128 / 127], [1]])
+    ends = np.array([[-128 / 127], [1]], np.float32)
     key_centre = (keys.high + keys.low) / 2  # softmax does not see a shift that all keys share
     return {
         f"{block}.queries.range": ends * (query_reach * slack).ravel(),
