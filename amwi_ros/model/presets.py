@@ -29,7 +29,7 @@ PRESETS = {
     "default": Preset(DINOV2_SMALL, patches=768),
     "fast": Preset(DINOV2_SMALL, patches=336),
     "accurate": Preset(DINOV2_BASE, patches=1728),
-    "paper": Preset(VGG16, patches=3969, rule="paper"),
+    "paper": Preset(VGG16, patches=3072, rule="paper"),
 }
 
 

@@ -10,7 +10,8 @@ from amwi_ros.model.paper_head import unit_filters
 from amwi_ros.model.presets import VGG16, Preset
 from amwi_ros.model.vgg_network import WIDTHS
 from amwi_ros.model.vgg_weights import BaseWeights
-from amwi_ros.model.whitened import WhitenedRule
+from amwi_ros.model.whitening.rule import WhitenedRule
+from amwi_ros.model.whitening.tuning import TunedWhitenedRule
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +29,7 @@ def base_classes(preset: Preset) -> tuple[str, ...]:
 def make_rule(preset: Preset, backbone: Backbone, base_ids: Sequence[int] = ()) -> Rule:
     """Return the preset's rule with no lesson learnt. `base_ids` are the ids of `base_classes`, in their order."""
     if preset.rule == "whitened":
-        if preset.finetune_steps:
-            raise ValueError("finetune_steps needs rule 'paper' or 'naive': whitened filters are solved exactly")
-        return WhitenedRule(preset, backbone)
+        return (TunedWhitenedRule if preset.finetune_steps else WhitenedRule)(preset, backbone)
     base = None
     if weights := _base_weights(preset):
         if len(base_ids) != len(weights.classes):

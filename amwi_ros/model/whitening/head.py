@@ -1,0 +1,67 @@
+"""The whitened rule's way from features to a mask."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from amwi_ros.model.interfaces import Features
+from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
+from amwi_ros.model.whitening.decoder import Decoder
+from amwi_ros.model.whitening.evidence import FilterBank
+from amwi_ros.model.whitening.painting import paint, paint_background
+from amwi_ros.model.whitening.presence import HOPELESS, handicaps
+from amwi_ros.model.whitening.prior import PRETRAINED, cells_of
+from amwi_ros.model.whitening.upsampler import Upsampler
+
+NETWORKS_FILE = "decoder.safetensors"
+FAINT = -2.0  # a class whose best cell is below this wins no pixel
+
+
+class Networks(nn.Module):
+    """The parts that were trained beforehand."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.decoder, self.upsampler = Decoder(), Upsampler()
+
+
+@functools.lru_cache
+def load_networks(device: torch.device) -> Networks:
+    with torch.random.fork_rng([]):  # making layers draws random numbers, which are the caller's
+        networks = Networks()
+    networks.load_state_dict(safetensors.torch.load_file(PRETRAINED / NETWORKS_FILE))
+    return networks.requires_grad_(False).to(device)
+
+
+class WhitenedHead:
+    """1×1 filters → the classes that are there → their scores by cell → edges."""
+
+    def __init__(self, ids: Sequence[int], bank: FilterBank, device: torch.device) -> None:
+        self.bank = bank
+        self._ids = torch.tensor(ids, dtype=torch.uint8, device=device)
+        self._networks = load_networks(device)
+
+    @torch.inference_mode()
+    def __call__(self, features: Features, size: tuple[int, int]) -> tuple[torch.Tensor, torch.Tensor]:
+        cells = cells_of(features)
+        fine = fine_pixels(features.pixels, (cells.shape[0], cells.shape[1]))
+        evidence = self.bank(cells, colour_bins(fine))
+        handicap = handicaps(evidence)
+        hopeful = (handicap > HOPELESS).nonzero()[:, 0]
+        if len(hopeful):
+            logits = self._networks.decoder(evidence.of(hopeful)) + handicap[hopeful, None, None]
+            seen = (logits.amax((1, 2)) > FAINT).nonzero()[:, 0]
+            if len(seen):
+                return paint(self._networks.upsampler(logits[seen], fine), self._ids[hopeful[seen]], size)
+        return paint_background(size, cells.device)
+
+
+def find_nothing(features: Features, size: tuple[int, int]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The head of an empty memory, where the background is the only class there is."""
+    mask = torch.zeros(size, dtype=torch.uint8, device=features.pixels.device)
+    return mask, mask + 255

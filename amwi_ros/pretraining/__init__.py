@@ -1,0 +1,1 @@
+"""Builds the class-agnostic parts that ship with the package."""

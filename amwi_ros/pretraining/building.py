@@ -1,0 +1,61 @@
+"""The steps of `amwi pretrain`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+from tqdm import tqdm
+
+from amwi_ros.model.backbones import load_backbone
+from amwi_ros.model.feature_cache import CachedBackbone
+from amwi_ros.model.presets import PRESETS
+from amwi_ros.model.whitening.head import NETWORKS_FILE
+from amwi_ros.model.whitening.prior import Prior, prior_file
+from amwi_ros.pretraining.corpus import make_worlds
+from amwi_ros.pretraining.episodes import Query, Recorder
+from amwi_ros.pretraining.fitting import fit_networks
+from amwi_ros.pretraining.gathering import gather_prior
+from amwi_ros.pretraining.scenes import Scene
+
+# For each network, a preset that has it, the patches that it is run at, and the size of its bank.
+PRIORS = {"default": (768, 6144), "accurate": (768, 6144), "paper": (1728, 3072)}
+MEMORIES = {"photos": 1500, "table": 28, "patchwork": 28}  # drawn from each world of that kind
+STEPS = 2400
+
+
+def build_prior(name: str, photos: Sequence[Scene], folder: Path, seed: int) -> Path:
+    """Write the prior of that preset's network. It uses no label."""
+    patches, bank = PRIORS[name]
+    preset = replace(PRESETS[name], patches=patches)
+    tensors = gather_prior(CachedBackbone(load_backbone(preset, "cpu")), [photo.image for photo in photos], bank, seed)
+    safetensors.torch.save_file(tensors, path := prior_file(preset.network, folder))
+    return path
+
+
+def build_networks(photos: Sequence[Scene], folder: Path, seed: int, scale: float = 1.0) -> Path:
+    """Write the decoder and the upsampler, trained with the default prior in `folder`. `scale` shortens the work."""
+    networks = fit_networks(record_cases(photos, folder, seed, scale), max(2, round(scale * STEPS)), seed)
+    safetensors.torch.save_file(networks.state_dict(), path := folder / NETWORKS_FILE)
+    return path
+
+
+def record_cases(photos: Sequence[Scene], folder: Path, seed: int, scale: float) -> list[Query]:
+    preset = PRESETS["default"]
+    backbone = CachedBackbone(load_backbone(preset, "cpu"))
+    prior = Prior(safetensors.torch.load_file(prior_file(preset.network, folder)))
+    random = np.random.default_rng(seed)
+    worlds = make_worlds(photos, random)
+    counts = [round(scale * MEMORIES[world.kind]) for world in worlds]
+    queries = []
+    with tqdm(total=sum(counts), desc="episodes", disable=None) as progress:
+        for world, count in zip(worlds, counts, strict=True):
+            recorder = Recorder(world, backbone, prior, random)
+            for _ in range(count):
+                recorder.record()
+                progress.update()
+            queries += recorder.queries
+    return queries
