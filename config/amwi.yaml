@@ -20,7 +20,7 @@
     autostart: true  # false: wait for a lifecycle manager
     cameras: [""]  # [front, rear] reads front/image and rear/image, and gives ~/front/mask and ~/rear/mask
     reliability: auto  # auto follows the publisher; or reliable, or best_effort
-    recent_frames_mb: 128  # frames kept for supports that carry no image
+    recent_frames_mb: 64  # frames kept for supports that carry no image
 
     min_object_area: 16  # pixels
     depth_tolerance: 0.05  # seconds between a frame and its depth

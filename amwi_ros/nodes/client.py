@@ -25,7 +25,7 @@ from amwi_ros.nodes.messages import image_message, label_names, stamp_of, suppor
 from amwi_ros.nodes.process import segmenter_process
 from amwi_ros.nodes.transport import FRAMES, LATCHED, SUPPORTS, ros_context, spinning
 
-SERVICES = {
+SERVICES: dict[str, Any] = {
     "teach": srv.Teach,
     "segment": srv.Segment,
     "preview": srv.Preview,
@@ -103,7 +103,7 @@ class Client:
         client, what = self._services[service], f"the service {service}"
         self.wait_until(client.service_is_ready, what, timeout)
         answered, started = threading.Event(), time.monotonic()
-        future = client.call_async(client.srv_type.Request(**fields))
+        future = client.call_async(SERVICES[service].Request(**fields))
         future.add_done_callback(lambda _: answered.set())
         try:
             while not answered.wait(_POLL_SECONDS):

@@ -26,14 +26,9 @@ def image_message(pixels: np.ndarray, header: Header | None = None) -> Image:
     if encoding is None or pixels.ndim < 2:
         raise ValueError(f"no image encoding holds {pixels.dtype} of shape {pixels.shape}")
     height, width = pixels.shape[:2]
-    return Image(
-        header=header or Header(),
-        height=height,
-        width=width,
-        encoding=encoding,
-        step=pixels[:1].nbytes,
-        data=as_bytes(pixels),
-    )
+    message = Image(header=header or Header(), height=height, width=width, encoding=encoding, step=pixels[:1].nbytes)
+    message.data = as_bytes(pixels)  # the constructor would copy it once more
+    return message
 
 
 def jpeg_message(image: np.ndarray, header: Header | None = None, quality: int = 80) -> CompressedImage:

@@ -1,5 +1,6 @@
 """Aligned depth and a camera's calibration, turned into points."""
 
+import array
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +10,6 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from amwi_ros.formats.ros_image import decode_depth
-from amwi_ros.nodes.messages import as_bytes
 from amwi_ros.nodes.segmenter.recent import Recent
 from amwi_ros.nodes.subscription import MatchingSubscription
 
@@ -33,25 +33,25 @@ class Surface(NamedTuple):
     def cloud(self, header: Header, image: np.ndarray, mask: np.ndarray) -> PointCloud2:
         """Return one point for each pixel, with its RGB colour and its class id."""
         height, width = mask.shape
-        colours = cv2.cvtColor(image, cv2.COLOR_RGB2BGRA).view(np.int32)[..., 0]
-        colours &= 0xFFFFFF  # a full alpha would make some colours NaN when read as a float
-        coordinates = (self.depth * self.across, self.depth * self.down[:, None], self.depth)
-        points = cv2.merge([*(plane.view(np.int32) for plane in coordinates), colours, mask.astype(np.int32)])
         fields = [
             PointField(name=name, offset=4 * index, datatype=kind, count=1)
             for index, (name, kind) in enumerate(_FIELDS.items())
         ]
         step = 4 * len(fields)
-        return PointCloud2(
-            header=header,
-            height=height,
-            width=width,
-            fields=fields,
-            point_step=step,
-            row_step=step * width,
-            data=as_bytes(points),
-            is_dense=False,
+        cloud = PointCloud2(
+            header=header, height=height, width=width, fields=fields, point_step=step, row_step=step * width
         )
+        # Filled in place: fresh buffers of this size cost more than the arithmetic.
+        cloud.data = array.array("B", [0]) * (height * cloud.row_step)
+        floats = np.frombuffer(cloud.data, np.float32).reshape(height, width, len(fields))
+        np.multiply(self.depth, self.across, out=floats[..., 0])
+        np.multiply(self.depth, self.down[:, None], out=floats[..., 1])
+        floats[..., 2] = self.depth
+        words = floats.view(np.uint32)
+        # No alpha, which would make some colours NaN when read as a float.
+        np.bitwise_and(cv2.cvtColor(image, cv2.COLOR_RGB2BGRA).view(np.uint32)[..., 0], 0xFFFFFF, out=words[..., 3])
+        words[..., 4] = mask
+        return cloud
 
 
 def make_surface(depth: np.ndarray, info: CameraInfo) -> Surface:

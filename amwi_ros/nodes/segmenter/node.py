@@ -80,7 +80,7 @@ class SegmenterNode(ResponsiveLifecycleNode):
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self.finished.is_set():
+        if self.finished.is_set() or self.executor is None:
             return FAILURE
         self._model.set_active(True)
         self.executor.create_task(self._stream.review)
@@ -102,7 +102,8 @@ class SegmenterNode(ResponsiveLifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def _start_by_itself(self) -> None:
-        if not (self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS):
+        started = self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS
+        if not started and not self.finished.is_set():
             self.failed_to_start = True
             self._report()
             self.finished.set()

@@ -78,7 +78,7 @@ SETTINGS = {
     "autostart": Setting(True, _NEVER, "Configure and activate without waiting for a lifecycle manager."),
     "cameras": Setting([""], _NEVER, "Camera names: NAME/image gives ~/NAME/mask. The empty name reads `image`."),
     "reliability": Setting(AUTO, _ANY_TIME, "How to subscribe to cameras.", (AUTO, "reliable", "best_effort")),
-    "recent_frames_mb": Setting(128, _NEVER, "Frames kept for supports without an image, in all.", bounds=(1, 65_536)),
+    "recent_frames_mb": Setting(64, _NEVER, "Frames kept for supports without an image, in all.", bounds=(1, 65_536)),
     "min_object_area": Setting(16, _ANY_TIME, "Smaller regions are not objects.", bounds=(1, limits.MAX_PIXELS)),
     "depth_tolerance": Setting(0.05, _ANY_TIME, "Seconds between a frame and its depth, at most.", bounds=(0.0, 10.0)),
     "jpeg_quality": Setting(80, _ANY_TIME, "Of the compressed overlay.", bounds=(1, 100)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ class Teaching:
         self.desk = Desk(node, "lessons", model, health)
         self.refused = 0
         self._parameters, self._labels, self._stream, self._health = parameters, labels, stream, health
-        self._logger = node.get_logger()
+        self._model, self._logger = model, node.get_logger()
         self._results = node.create_publisher(SupportResult, "~/support_result", SUPPORTS)
         node.create_subscription(Support, "~/support", self._on_support, SUPPORTS)
         self.desk.serve("teach", srv.Teach, self._on_teach)
@@ -39,6 +40,18 @@ class Teaching:
         self._serve_change("forget", srv.Forget, _forget)
         self._serve_change("rename", srv.Rename, _rename)
         self._serve_change("reset", Trigger, _reset)
+        node.add_post_set_parameters_callback(self._pass_on_alpha)
+
+    def _pass_on_alpha(self, _: list) -> None:
+        """For previews. A lesson brings its own, so one that is already queued keeps the value it was sent under."""
+        alpha = self._parameters.chosen("alpha")
+
+        def apply() -> None:
+            if (segmenter := self._model.segmenter) is not None:
+                segmenter.alpha = alpha
+
+        with contextlib.suppress(ValueError):  # the queue is full
+            self.desk.worker.submit(apply)
 
     def _on_support(self, support: Support) -> None:
         job, size = self._lesson(support)
