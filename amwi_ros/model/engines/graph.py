@@ -72,11 +72,11 @@ class Graph:
         heard = ops.gather(normed, self._sample, 1) if sampled else normed
         keys = self._round(self._linear(heard, f"{block}.key"), block, "keys")
         values = self._linear(heard, f"{block}.value")
-        scores = ops.matmul(_heads(queries, [0, 2, 1, 3]), _heads(keys, [0, 2, 3, 1]), False, False)
+        scores = ops.matmul(_heads(queries), _heads(keys), False, True)
         scores = self._rescale(scores, f"{block}.scores")
         scores = ops.add(scores, self._sample_bias) if sampled else scores
         # The attention weights stay in floating point: most are smaller than one step of a byte.
-        mixed = ops.matmul(ops.softmax(scores, 3), _heads(values, [0, 2, 1, 3]), False, False)
+        mixed = ops.matmul(ops.softmax(scores, 3), _heads(values), False, False)
         mixed = ops.reshape(ops.transpose(mixed, [0, 2, 1, 3]), [0, 0, -1], True)
         return self._linear(self._round(mixed, block, "mixed"), f"{block}.project")
 
@@ -117,5 +117,5 @@ def _layer_norm(tokens: Node) -> Node:
     return ops.mvn(tokens, [2], True, 1e-6, "inside_sqrt")
 
 
-def _heads(tokens: Node, order: list[int]) -> Node:
-    return ops.transpose(ops.reshape(tokens, [0, 0, -1, HEAD_WIDTH], True), order)
+def _heads(tokens: Node) -> Node:
+    return ops.transpose(ops.reshape(tokens, [0, 0, -1, HEAD_WIDTH], True), [0, 2, 1, 3])
