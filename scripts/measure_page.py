@@ -1,6 +1,6 @@
 """Time the teaching page from a stroke's end to its preview, in Chromium against a real node with a running camera.
 
-./run python scripts/measure_page.py [--screenshot FILE]
+./run python scripts/measure_page.py [--camera WIDTH HEIGHT HZ]... [--screenshot FILE]
 """
 
 import argparse
@@ -21,11 +21,15 @@ from amwi_ros.nodes.process import ros_arguments
 
 PHOTO_SIZE = (741, 500)
 # The page marks its stage busy until the preview is drawn.
-STOPWATCH = """() => { window.lap = new Promise((done) => addEventListener("pointerup", ({ timeStamp }) => {
+STOPWATCH = """() => {
+  window.lap = 0;
   const stage = document.getElementById("stage");
-  new MutationObserver(() => stage.ariaBusy === "false" && done(performance.now() - timeStamp))
-    .observe(stage, { attributeFilter: ["aria-busy"] });
-}, { once: true })); }"""
+  addEventListener("pointerup", ({ timeStamp }) => new MutationObserver((_, observer) => {
+    if (stage.ariaBusy !== "false") return;
+    window.lap = performance.now() - timeStamp;
+    observer.disconnect();
+  }).observe(stage, { attributeFilter: ["aria-busy"] }), { once: true });
+}"""
 
 
 def draw(page, points, button="left"):
@@ -40,7 +44,7 @@ def draw(page, points, button="left"):
     for place in places[1:]:
         page.mouse.move(*place.tolist(), steps=4)
     page.mouse.up(button=button)
-    return page.evaluate("window.lap")
+    return page.wait_for_function("() => window.lap", polling=50).json_value()
 
 
 def sketch(page, value):
@@ -81,9 +85,9 @@ def measure(page, client, size, rate, screenshot):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--screenshot", help="write one of the page, at the photo's own size, and time nothing else")
-    screenshot = parser.parse_args().screenshot
-    cameras = [(PHOTO_SIZE, 30)] if screenshot else [((640, 480), 30), ((1920, 1080), 15), ((3840, 2160), 2)]
+    parser.add_argument("--screenshot", help="write one of the page")
+    parser.add_argument("--camera", nargs=3, type=int, action="append", metavar=("WIDTH", "HEIGHT", "HZ"))
+    arguments = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     expect.set_options(timeout=60_000)
     with private_segmenter(log=subprocess.DEVNULL) as client, sync_playwright() as playwright:
@@ -93,8 +97,8 @@ def main():
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1280, "height": 740})
             page.goto(server.stdout.readline().split()[-1].decode())
-            for size, rate in cameras:
-                measure(page, client, size, rate, screenshot)
+            for width, height, rate in arguments.camera or [(*PHOTO_SIZE, 30)]:
+                measure(page, client, (width, height), rate, arguments.screenshot)
         finally:
             server.terminate()
             server.wait()

@@ -109,15 +109,19 @@ def teach_box(robot, name):
     robot.teach(robot.photo, mask, {1: name})
 
 
-def test_none_here_is_a_lesson_with_no_pixels(page, robot):
-    teach_box(robot, "box")
-    before = np.count_nonzero(robot.segment(robot.photo).mask)
+def test_none_here_ends_a_false_alarm(page, robot):
+    close_up, mask = robot.photo[:120, 500:700].copy(), np.zeros((120, 200), np.uint8)
+    mask[35:95, 32:88] = 1
+    robot.teach(close_up, mask, {1: "box"})
+    assert found(robot, *BOX) == "box"
     page.click("#classes .pick")
     page.click("#none")
     expect(page.locator("#hint")).to_contain_text("would cover")
     teach(page)
     assert lessons(robot) == 2
-    assert np.count_nonzero(robot.segment(robot.photo).mask) < before
+    newest = robot.call("list_lessons", limit=1).lessons[0]
+    assert newest.classes == ["box"]
+    assert found(robot, *BOX) == "background"
 
 
 def test_names_stay_text_through_rename_forget_and_undo(page, robot):

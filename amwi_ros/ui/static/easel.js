@@ -18,6 +18,8 @@ export class Easel {
       this.#drawing = { pointer: event.pointerId, stroke: { ...brush(event), points: [point.map(clamp)] } };
       this.strokes.push(this.#drawing.stroke);
       this.#paint();
+      // A frame's first preview is the slow one, so it is worked out while the stroke is still being drawn.
+      if (this.strokes.length === 1) onChange();
     });
     canvas.addEventListener("pointermove", (event) => {
       const size = `${2 * brush(event).radius * Math.max(canvas.width, canvas.height) * this.#scale()}px`;
