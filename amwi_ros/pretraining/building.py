@@ -36,20 +36,20 @@ def build_prior(name: str, photos: Sequence[Scene], folder: Path, seed: int) -> 
     return path
 
 
-def build_networks(photos: Sequence[Scene], folder: Path, seed: int, scale: float = 1.0) -> Path:
-    """Write the decoder and the upsampler, trained with the default prior in `folder`. `scale` shortens the work."""
-    networks = fit_networks(record_cases(photos, folder, seed, scale), max(2, round(scale * STEPS)), seed)
+def build_networks(photos: Sequence[Scene], folder: Path, seed: int) -> Path:
+    """Write the decoder and the upsampler, trained with the default prior in `folder`."""
+    networks = fit_networks(record_cases(photos, folder, seed), STEPS, seed)
     safetensors.torch.save_file(networks.state_dict(), path := folder / NETWORKS_FILE)
     return path
 
 
-def record_cases(photos: Sequence[Scene], folder: Path, seed: int, scale: float) -> list[Query]:
+def record_cases(photos: Sequence[Scene], folder: Path, seed: int) -> list[Query]:
     preset = PRESETS["default"]
     backbone = CachedBackbone(load_backbone(preset, "cpu"))
     prior = Prior(safetensors.torch.load_file(prior_file(preset.network, folder)))
     random = np.random.default_rng(seed)
     worlds = make_worlds(photos, random)
-    counts = [round(scale * MEMORIES[world.kind]) for world in worlds]
+    counts = [MEMORIES[world.kind] for world in worlds]
     queries = []
     with tqdm(total=sum(counts), desc="episodes", disable=None) as progress:
         for world, count in zip(worlds, counts, strict=True):

@@ -1,6 +1,8 @@
-"""A small network that turns any class's filter maps into a calibrated score for each cell. It knows no class."""
+"""A small network that turns any class's filter maps into a score for each cell. It knows no class."""
 
 from __future__ import annotations
+
+import functools
 
 import torch
 from torch import nn
@@ -18,16 +20,27 @@ class Frame:
     def __init__(self, looks: torch.Tensor, grid: tuple[int, int]) -> None:
         self.grid = grid
         self.looks = functional.normalize(looks, dim=1)
-        similarity = self.looks @ self.looks.T
-        rows, columns = (torch.arange(length, device=looks.device) for length in grid)
-        down, across = ((steps[:, None] - steps).square() / -8 for steps in (rows, columns))
-        self.near = (down[:, None, :, None] + across[:, None]).clamp_(min=-30).view_as(similarity)
-        self.near = self.near.add_(similarity, alpha=12).softmax(1)
-        self.far = similarity.mul_(9).softmax(1)
+        similarity = 10 * self.looks @ self.looks.T
+        self.anywhere = similarity.softmax(1)
+        self.nearby = similarity.add_(_nearness(grid, looks.device)).softmax(1)
         centred = self.looks - self.looks.mean(0)
         scatter = centred.T @ centred / len(centred)
         scatter.diagonal().add_(0.004)
         self.white = torch.linalg.solve_triangular(torch.linalg.cholesky_ex(scatter).L, centred.T, upper=False)
+
+
+@functools.lru_cache(maxsize=4)
+def _nearness(grid: tuple[int, int], device: torch.device) -> torch.Tensor:
+    """The log of a Gaussian, two cells wide, between every pair of cells. The floor keeps clear of slow denormals."""
+    places = torch.cartesian_prod(*(torch.arange(float(length), device=device) for length in grid))
+    return (torch.cdist(places, places).square() / -8).clamp(min=-30)
+
+
+class Mix(nn.Linear):
+    """A linear layer across the channels of classes×channels×cells."""
+
+    def forward(self, planes: torch.Tensor) -> torch.Tensor:
+        return torch.baddbmm(self.bias[:, None], self.weight.expand(len(planes), -1, -1), planes)
 
 
 class Round(nn.Module):
@@ -35,42 +48,41 @@ class Round(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.speak = nn.Linear(CHANNELS, SHARED)
-        self.guess = nn.Linear(CHANNELS, 1)
+        self.speak = Mix(CHANNELS, SHARED + 1)
         self.neighbours = nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1, groups=CHANNELS)
-        self.listen = nn.Linear(2 * SHARED + 2 + CHANNELS, CHANNELS)
-        self.overall = nn.Linear(2 * CHANNELS, CHANNELS)
-        self.update = nn.Linear(CHANNELS, CHANNELS)
+        self.listen = Mix(CHANNELS + SHARED + 2, CHANNELS)
+        self.overall = Mix(2 * CHANNELS, CHANNELS)
+        self.update = Mix(CHANNELS, CHANNELS)
 
-    def forward(self, state: torch.Tensor, frame: Frame) -> torch.Tensor:
-        classes, cells, _ = state.shape
-        said = self.speak(state).transpose(0, 1).flatten(1)
-        heard = [(affinity @ said).view(cells, classes, SHARED).transpose(0, 1) for affinity in (frame.near, frame.far)]
+    def forward(self, state: torch.Tensor, frame: Frame, affinity: torch.Tensor) -> torch.Tensor:
+        said, guess = self.speak(state).split([SHARED, 1], 1)
+        heard = (said.flatten(0, 1) @ affinity.T).view_as(said)
         # The class is imprinted once more from this frame's likeliest cells, plainly and whitened.
-        likeliest = self.guess(state).transpose(1, 2).softmax(2)
-        plain = functional.normalize(likeliest[:, 0] @ frame.looks, dim=1) @ frame.looks.T
-        whitened = likeliest[:, 0] @ frame.white.T
+        likeliest = guess[:, 0].softmax(1)
+        plain = functional.normalize(likeliest @ frame.looks, dim=1) @ frame.looks.T
+        whitened = likeliest @ frame.white.T
         whitened = whitened / (whitened.square().sum(1, keepdim=True) + 0.1) @ frame.white
-        around = self.neighbours(state.unflatten(1, frame.grid).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
-        mixed = self.listen(torch.cat([around, *heard, plain[..., None], whitened[..., None]], 2))
-        overall = self.overall(torch.cat([state.amax(1, keepdim=True), likeliest @ state], 2))
-        return state + self.update((mixed + overall).relu())
+        around = self.neighbours(state.unflatten(2, frame.grid)).flatten(2)
+        mixed = self.listen(torch.cat([around, heard, plain[:, None], whitened[:, None]], 1))
+        overall = self.overall(torch.cat([state.amax(2, keepdim=True), state @ likeliest[..., None]], 1))
+        return state + self.update(mixed.add_(overall).relu_())
 
 
 class Decoder(nn.Module):
-    def __init__(self, rounds: int = 2) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.maps = nn.Linear(MAPS, CHANNELS)
-        self.traits = nn.Linear(TRAITS + MAPS, CHANNELS)
-        self.rounds = nn.ModuleList(Round() for _ in range(rounds))
-        self.score = nn.Linear(CHANNELS, 1)
-        nn.init.constant_(self.score.bias, -3.0)
+        self.maps = Mix(MAPS, CHANNELS)
+        self.traits = Mix(TRAITS + MAPS, CHANNELS)
+        self.wide, self.local = Round(), Round()
+        self.score = Mix(CHANNELS, 1)
+        nn.init.constant_(self.score.bias, -1.0)
 
     def forward(self, evidence: Evidence) -> torch.Tensor:
         """Return classes×h×w logits against the background."""
         frame = Frame(evidence.looks, (evidence.maps.shape[1], evidence.maps.shape[2]))
-        maps = 3 * evidence.maps.flatten(1, 2)
-        state = (self.maps(maps) + self.traits(torch.cat([evidence.traits, maps.amax(1)], 1))[:, None]).relu()
-        for step in self.rounds:
-            state = step(state, frame)
+        maps = 3 * evidence.maps.flatten(1, 2).transpose(1, 2).contiguous()
+        overall = self.traits(torch.cat([evidence.traits, maps.amax(2)], 1)[..., None])
+        state = self.maps(maps).add_(overall).relu_()
+        state = self.wide(state, frame, frame.anywhere)
+        state = self.local(state, frame, frame.nearby)
         return 3 * self.score(state).view(-1, *frame.grid)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from amwi_ros.model.whitening.filters import FILTERS, ClassFilters
 from amwi_ros.model.whitening.prior import Prior
 
-LOOKS = 128  # principal components by which a frame's cells are compared with each other
+LOOKS = 64  # principal components by which a frame's cells are compared with each other
 MAPS = FILTERS + 3
 
 

@@ -32,6 +32,9 @@ class Networks(nn.Module):
 
 @functools.lru_cache
 def load_networks(device: torch.device) -> Networks:
+    # Freeing one large block makes glibc keep, from then on, the few MB that a frame needs. Mapping them anew for
+    # every frame took as long as all the head's arithmetic.
+    torch.empty(30 << 20, dtype=torch.uint8)
     with torch.random.fork_rng([]):  # making layers draws random numbers, which are the caller's
         networks = Networks()
     networks.load_state_dict(safetensors.torch.load_file(PRETRAINED / NETWORKS_FILE))

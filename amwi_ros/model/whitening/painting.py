@@ -15,7 +15,9 @@ def paint(logits: torch.Tensor, ids: torch.Tensor, size: tuple[int, int]) -> tup
     """
     logits, ids = functional.pad(logits, (0, 0, 0, 0, 1, 0)), functional.pad(ids, (1, 0))
     best, winners = _winners(logits, ids)
-    lead = best - torch.where(ids[:, None, None] == winners, -SUREST, logits).amax(0)
+    # The winner is pushed far down by arithmetic, which a CPU does several times faster than choosing.
+    runner_up = logits.add((logits - best).sign_().add_(1), alpha=-1e4).amax(0)
+    lead = best - runner_up.clamp_(min=-SUREST)
     odds = torch.where(
         winners > 0, CLASS_ODDS[0] * lead + CLASS_ODDS[1], BACKGROUND_ODDS[0] * lead + BACKGROUND_ODDS[1]
     )

@@ -5,7 +5,7 @@ from torch import nn
 
 from amwi_ros.model.whitening.colours import FINE
 
-WINDOW, CHANNELS = 5, 8
+WINDOW, CHANNELS = 3, 8
 
 
 class Upsampler(nn.Module):
@@ -13,12 +13,11 @@ class Upsampler(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.texture = nn.Sequential(
-            nn.Conv2d(3, CHANNELS, 3, padding=1), nn.ReLU(inplace=True), nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1)
+        self.pixels = nn.Sequential(
+            nn.Conv2d(3, 16, 3, padding=1), nn.ReLU(inplace=True), nn.Conv2d(16, CHANNELS, 3, padding=1)
         )
-        self.colour = nn.Linear(3, CHANNELS)
         self.shape = nn.Sequential(
-            nn.Conv2d(1, CHANNELS, 3, padding=1, padding_mode="replicate"), nn.ReLU(), nn.Conv2d(CHANNELS, 1, 1)
+            nn.Conv2d(1, 16, 3, padding=1, padding_mode="replicate"), nn.ReLU(inplace=True), nn.Conv2d(16, 1, 1)
         )
         distances = ((torch.arange(WINDOW) - WINDOW // 2)[:, None] - (torch.arange(FINE) - FINE // 2) / FINE).square()
         self.nearness = nn.Parameter(-1.5 * (distances[:, None, :, None] + distances[:, None]).reshape(WINDOW**2, -1))
@@ -26,9 +25,8 @@ class Upsampler(nn.Module):
     def forward(self, logits: torch.Tensor, fine: torch.Tensor) -> torch.Tensor:
         """Turn classes×h×w logits into classes×H×W, guided by the 1×3×H×W picture from `fine_pixels`."""
         classes, rows, columns = logits.shape
-        centred = 4 * fine - 1.8
-        looks = self.texture(centred)[0].permute(1, 2, 0) + self.colour(centred[0].permute(1, 2, 0))
-        pixels = looks.view(rows, FINE, columns, FINE, CHANNELS).transpose(1, 2).reshape(-1, FINE**2, CHANNELS)
+        looks = self.pixels(12 * fine - 5.4)[0].permute(1, 2, 0)
+        pixels = looks.reshape(rows, FINE, columns, FINE, CHANNELS).transpose(1, 2).reshape(-1, FINE**2, CHANNELS)
         window = _windows(rows, columns, logits.device)
         cells = pixels.mean(1)[window]
         # Minus half the squared distance between a pixel and a cell, less a term that the softmax ignores.
