@@ -27,7 +27,7 @@ VGG16 = "vgg16.tv_in1k"
 
 PRESETS = {
     "default": Preset(DINOV2_SMALL, patches=768),
-    "fast": Preset(DINOV2_SMALL, patches=336),
+    "fast": Preset(DINOV2_SMALL, patches=300),
     "accurate": Preset(DINOV2_BASE, patches=1728),
     "paper": Preset(VGG16, patches=3072, rule="paper"),
 }

@@ -36,7 +36,7 @@ def test_no_thin_line_is_lost_from_4k():
         assert resize(image, 14, 518).max() > 10
 
 
-@given(st.integers(1, 32_000), st.integers(1, 32_000), st.sampled_from([336, 768, 1728]))
+@given(st.integers(1, 32_000), st.integers(1, 32_000), st.sampled_from([300, 768, 1728]))
 def test_any_image_gets_about_the_presets_patches(height, width, patches):
     rows, columns = grid_for(height, width, patches)
     assert rows * columns == pytest.approx(patches, rel=0.06)
