@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 
 import safetensors.torch
@@ -19,7 +18,7 @@ from amwi_ros.model.interfaces import Backbone, Rule
 logger = logging.getLogger(__name__)
 
 DELAY = 5.0  # seconds that the cache may lag; a crash costs only the relearning of that much
-SHARE = 0.05  # of the time, at most, goes to saving: the delay grows with the state
+BYTES_A_SECOND = 4 << 20  # on average at most, to spare the disk: a large save puts the next one off
 BATCH_BYTES = 2 << 20  # a transaction's worth, which is the most that a lesson can be kept waiting for
 
 
@@ -73,14 +72,12 @@ class Saver:
                 self._timer, knowledge = None, self._latest
                 if knowledge is None or not self._behind():
                     return
-            start = time.monotonic()
             try:
                 self._write(knowledge)
             except OSError as error:
                 logger.warning("The lessons are safe, but their cache was not saved: %s", error)
                 with contextlib.suppress(OSError):  # leave the room to lessons
                     cache.drop_unused_tensors(self._database, {})
-            self._delay = max(DELAY, (time.monotonic() - start) / SHARE)
 
     def close(self) -> None:
         with self.saving:
@@ -95,7 +92,9 @@ class Saver:
     def _write(self, knowledge: Knowledge) -> None:
         state, stored = knowledge.rule.state(), cache.stored_tensors(self._database)
         numbers = {name: row for name, (old, row) in self._rows.items() if state.get(name) is old and row in stored}
-        for batch in _batches({name: tensor for name, tensor in state.items() if name not in numbers}):
+        changed = {name: tensor for name, tensor in state.items() if name not in numbers}
+        self._delay = max(DELAY, sum(tensor.nbytes for tensor in changed.values()) / BYTES_A_SECOND)
+        for batch in _batches(changed):
             numbers |= cache.write_tensors(self._database, batch)
         cache.write_manifest(self._database, self._key, cache.Manifest(knowledge.alpha, knowledge.entries, numbers))
         self._saved, self._rows = knowledge, {name: (state[name], row) for name, row in numbers.items()}

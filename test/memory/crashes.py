@@ -27,7 +27,7 @@ def teach_for_ever(path, acknowledge):
 
 def main(path, rounds):
     tally.install()
-    saver.DELAY, saver.SHARE = 0, 1  # so that kills hit the writing of the cache too
+    saver.DELAY = 0  # so that kills hit the writing of the cache too
     chance, reference, mid_commit = random.Random(0), Segmenter(), 0
     Segmenter(path).close()
     for turn in range(rounds):

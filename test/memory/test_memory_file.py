@@ -1,6 +1,7 @@
 """Opening the file: its cache, its format, files that are refused, and other writers."""
 
 import gc
+import itertools
 import os
 import shutil
 import sqlite3
@@ -9,6 +10,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -68,6 +70,15 @@ def test_the_cache_follows_by_itself_and_rewrites_only_what_changed(memory, monk
     while reopened(memory, read_only=True) != (learnt(model), 0):
         assert time.monotonic() < deadline
     assert len(set(sql(memory, "SELECT number FROM tensors")) - before) == 1
+
+
+def test_a_save_that_was_kept_waiting_does_not_put_off_the_next(path, monkeypatch):
+    model, delays = taught(COURSE[0], memory=path), []
+    monkeypatch.setattr(time, "monotonic", itertools.count(step=100).__next__)
+    model._keeper._saver.save()
+    monkeypatch.setattr(saver.threading, "Timer", lambda delay, _: delays.append(delay) or Mock())
+    model.teach(*COURSE[1])
+    assert delays == [saver.DELAY]
 
 
 def test_relearning_that_is_interrupted_goes_on_where_it_stopped(memory):
