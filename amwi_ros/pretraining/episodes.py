@@ -16,7 +16,7 @@ from amwi_ros.model.interfaces import OTHER, UNLABELLED, Backbone, Example, Feat
 from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.filters import solve_class, solve_joint
-from amwi_ros.model.whitening.moments import INSIDE, OUTSIDE, Moments, pool_lesson
+from amwi_ros.model.whitening.moments import ABSENT, INSIDE, Moments, pool_lesson
 from amwi_ros.model.whitening.prior import Prior, cells_of
 from amwi_ros.pretraining.corpus import World
 from amwi_ros.pretraining.scenes import Scene, lesson_target
@@ -124,12 +124,12 @@ class Recorder:
         if self._random.random() < 0.2:  # "none here", on scenes that will be tried and on others
             scenes = self._without([class_id], [*tried, *self._random.choice(len(self._world.scenes), 4).tolist()])
             pooled += [self._pooled(index, None) for index in scenes[: self._random.choice([1, 1, 3, 8])]]
-        outsides = [sides[OUTSIDE] for sides in pooled if OUTSIDE in sides]
+        outsides = [sums for sides in pooled for side, sums in sides.items() if side != INSIDE]
         return _summed([sides[INSIDE] for sides in pooled if INSIDE in sides]), _summed(outsides) if outsides else None
 
     def _background(self, ids: list[int]) -> Moments | None:
         scenes = self._without(ids, self._random.choice(len(self._world.scenes), self._random.choice([3, 30])).tolist())
-        return _summed([self._pooled(index, None)[OUTSIDE] for index in scenes]) if scenes else None
+        return _summed([self._pooled(index, None)[ABSENT] for index in scenes]) if scenes else None
 
     def _without(self, ids: list[int], scenes: list[int]) -> list[int]:
         return self._random.permutation([i for i in scenes if self._classes[i].isdisjoint(ids)]).tolist()

@@ -1,5 +1,7 @@
 """The whitened rule's arithmetic, against slow and plain ways of working it out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -12,7 +14,7 @@ from amwi_ros.model.pooling import cell_shares
 from amwi_ros.model.presets import PRESETS
 from amwi_ros.model.views import close_up
 from amwi_ros.model.whitening.filters import RIDGES, solve_class
-from amwi_ros.model.whitening.moments import INSIDE, OUTSIDE, Moments, pool_lesson
+from amwi_ros.model.whitening.moments import ABSENT, INSIDE, OUTSIDE, Moments, pool_lesson
 from amwi_ros.model.whitening.painting import paint
 from amwi_ros.model.whitening.prior import PRETRAINED, WIDTH, load_prior, prior_file
 from amwi_ros.model.whitening.rule import WhitenedRule
@@ -67,7 +69,8 @@ def test_each_mask_value_goes_to_its_side():
     pooled = pool_lesson(lesson, Noise(), prior)
     patches, flat = prior.embed(Noise()(lesson.image).maps[0].flatten(0, 1)), lesson.target.ravel()
     expected = {(c, INSIDE): flat == c for c in (BACKGROUND, 1, 2)}
-    expected |= {(c, OUTSIDE): (flat != c) & (flat != UNLABELLED) for c in (1, 2, 7)}
+    expected |= {(c, OUTSIDE): (flat != c) & (flat != UNLABELLED) for c in (1, 2)}
+    expected[7, ABSENT] = flat != UNLABELLED
     assert pooled.keys() == expected.keys()
     for side, region in expected.items():
         assert torch.allclose(Moments.of(pooled[side]).mean, patches[region].mean(0), atol=1e-5)
@@ -88,8 +91,6 @@ def test_order_and_removal_leave_no_trace_in_the_sums(order, extra):
 
 
 def test_alpha_is_the_running_average_of_the_paper():
-    from dataclasses import replace
-
     rule, means = WhitenedRule(replace(PRESET, alpha=0.25), Noise()), []
     for seed in range(3):
         lesson = example(seed, diagonal(1), (1,))

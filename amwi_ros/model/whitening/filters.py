@@ -13,7 +13,7 @@ from amwi_ros.model.whitening.moments import Moments
 from amwi_ros.model.whitening.prior import Prior
 
 FILTERS, TRAITS = 6, 3  # of each class
-STRICT, WHITENED_PROXY = 0, 5  # places among the filters
+STRICT, CLOSE, WHITENED_PROXY = 0, 2, 5  # places among the filters
 NOVELTY = 0  # the trait that is one over the number of lessons
 
 

@@ -14,7 +14,7 @@ from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
 from amwi_ros.model.whitening.decoder import Decoder
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.painting import paint, paint_background
-from amwi_ros.model.whitening.presence import HOPELESS, handicaps
+from amwi_ros.model.whitening.presence import HOPELESS, handicaps, vetoes
 from amwi_ros.model.whitening.prior import PRETRAINED, cells_of
 from amwi_ros.model.whitening.upsampler import Upsampler
 
@@ -44,9 +44,10 @@ def load_networks(device: torch.device) -> Networks:
 class WhitenedHead:
     """1×1 filters → the classes that are there → their scores by cell → edges."""
 
-    def __init__(self, ids: Sequence[int], bank: FilterBank, device: torch.device) -> None:
+    def __init__(self, ids: Sequence[int], corrected: Sequence[bool], bank: FilterBank, device: torch.device) -> None:
         self.bank = bank
         self._ids = torch.tensor(ids, dtype=torch.uint8, device=device)
+        self._corrected = torch.tensor(corrected, device=device) if any(corrected) else None
         self._networks = load_networks(device)
 
     @torch.inference_mode()
@@ -57,7 +58,10 @@ class WhitenedHead:
         handicap = handicaps(evidence)
         hopeful = (handicap > HOPELESS).nonzero()[:, 0]
         if len(hopeful):
-            logits = self._networks.decoder(evidence.of(hopeful)) + handicap[hopeful, None, None]
+            evidence = evidence.of(hopeful)
+            logits = self._networks.decoder(evidence) + handicap[hopeful, None, None]
+            if self._corrected is not None:
+                logits -= self._corrected[hopeful, None, None] * vetoes(evidence)
             seen = (logits.amax((1, 2)) > FAINT).nonzero()[:, 0]
             if len(seen):
                 return paint(self._networks.upsampler(logits[seen], fine), self._ids[hopeful[seen]], size)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import torch
+from torch.nn import functional
 
 from amwi_ros.model.interfaces import BACKGROUND, OTHER, Backbone, Example
 from amwi_ros.model.pooling import cell_shares
@@ -12,8 +13,9 @@ from amwi_ros.model.views import views_of
 from amwi_ros.model.whitening.colours import colour_bins, fine_pixels, histogram
 from amwi_ros.model.whitening.prior import WIDTH, Prior, cells_of
 
-INSIDE, OUTSIDE = "inside", "outside"
-Side = tuple[int, str]  # a class id, and INSIDE or OUTSIDE
+# A class's own pixels, the others in the same lessons, and those of lessons that say "none here".
+INSIDE, OUTSIDE, ABSENT = "inside", "outside", "absent"
+Side = tuple[int, str]  # a class id, and one of these
 
 
 class Moments(NamedTuple):
@@ -33,6 +35,15 @@ class Moments(NamedTuple):
         lessons = lessons_in(sums)
         averages = sums.float() / lessons
         return Moments(averages[: WIDTH**2].view(WIDTH, WIDTH), averages[WIDTH**2 :], lessons)
+
+
+def corrected(outside: Moments | None, absent: Moments | None) -> Moments | None:
+    """Join what a class is not. One correction weighs as much as all its lessons, however many they are."""
+    if outside is None or absent is None:
+        return outside or absent
+    share = 1 - 1 / (1 + absent.lessons**0.5)
+    second, colours = outside.second.lerp(absent.second, share), outside.colours.lerp(absent.colours, share)
+    return Moments(second, colours, outside.lessons + absent.lessons)
 
 
 def lessons_in(sums: torch.Tensor) -> float:
@@ -57,17 +68,25 @@ def _pool_view(view: Example, backbone: Backbone, prior: Prior) -> dict[Side, to
     cells = cells_of(features)
     embedded = prior.embed(cells.flatten(0, 1))
     bins = colour_bins(fine_pixels(features.pixels, (cells.shape[0], cells.shape[1])))
-    regions = {}
+    regions, marks_object = {}, view.target.max() > BACKGROUND
     for value in (OTHER, *view.listed):
         if (region := view.target == value).any():
             weights = cell_shares(region, cells).square()  # squared, to favour the cells that hold nothing else
             used = weights.nonzero()[:, 0]
             weights, rows = weights[used], embedded[used]
+            if not marks_object:
+                weights = weights / _commonness(rows, weights)
             regions[value] = torch.cat([((rows.T * weights) @ rows).flatten(), histogram(bins[used], weights)])
     pooled = {}
     for class_id in view.listed:
         if class_id in regions:
             pooled[class_id, INSIDE] = regions[class_id]
         if class_id != BACKGROUND and (others := [sums for value, sums in regions.items() if value != class_id]):
-            pooled[class_id, OUTSIDE] = sum(others[1:], others[0])
+            pooled[class_id, OUTSIDE if class_id in regions else ABSENT] = sum(others[1:], others[0])
     return {side: sums / sums[WIDTH**2 - 1] for side, sums in pooled.items() if lessons_in(sums) > 0}
+
+
+def _commonness(rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """How much of the frame looks like each cell. Over this, a small false alarm counts as much as the wall behind."""
+    looks = functional.normalize(rows[:, :-1], dim=1)
+    return (6 * (looks @ looks.T - 1)).exp_() @ weights

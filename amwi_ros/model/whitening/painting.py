@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional
 
 # Slope and intercept from the winner's lead to the log odds that it is right. Fitted on the development split.
-CLASS_ODDS, BACKGROUND_ODDS = (0.5, 0.0), (0.6, 0.5)
+CLASS_ODDS, BACKGROUND_ODDS = (0.71, -0.7), (0.48, 0.45)
 SUREST = 7.0  # the background's lead where no class comes near
 
 

@@ -1,16 +1,17 @@
-"""Whether a class is in the frame at all. The settings here were chosen on the development split."""
+"""Where a class is not, whatever the decoder makes of it. The settings here were chosen on the development split."""
 
 import torch
 
 from amwi_ros.model.whitening.evidence import Evidence
-from amwi_ros.model.whitening.filters import NOVELTY, STRICT, WHITENED_PROXY
+from amwi_ros.model.whitening.filters import CLOSE, NOVELTY, STRICT, WHITENED_PROXY
 
 CELLS = 3  # the best cells that speak for a class: few, so that a small object can
 # The response expected of a class that is there. One lesson covers less of a class than many, so it is asked less.
-EXPECTED, ALLOWANCE = 0.75, 0.58
+EXPECTED, ALLOWANCE = 0.7, 0.54
 STEEPNESS = 40.0
 # The decoder learns on harder scenes than most, and so holds back: the more so, the fewer the lessons.
 BIAS, NOVELTY_BIAS = 0.5, 0.7
+RULED_OUT = 0.35  # of the likeness to the class, the least that the filter which heeds the lessons' 0s must allow
 HOPELESS = -10.0  # a class with this handicap is not worth decoding
 
 
@@ -20,3 +21,12 @@ def handicaps(evidence: Evidence) -> torch.Tensor:
     novelty = evidence.traits[:, NOVELTY]
     shortfall = EXPECTED - ALLOWANCE * novelty - responses.topk(CELLS).values.mean(1)
     return BIAS + NOVELTY_BIAS * novelty - STEEPNESS * shortfall.relu()
+
+
+def vetoes(evidence: Evidence) -> torch.Tensor:
+    """Return what to take off each cell's logit where it looks like the class, yet a lesson has ruled it out.
+
+    Only for classes that have been corrected: it also nibbles at the edges of small objects.
+    """
+    allowed = (evidence.maps[..., CLOSE] + 1).relu()
+    return 2 * STEEPNESS * (RULED_OUT * evidence.maps[..., WHITENED_PROXY] - allowed).relu()

@@ -11,7 +11,7 @@ from amwi_ros.model.presets import Preset
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.filters import ClassFilters, solve_class, solve_joint
 from amwi_ros.model.whitening.head import WhitenedHead, find_nothing
-from amwi_ros.model.whitening.moments import INSIDE, OUTSIDE, Moments, Side, lessons_in, pool_lesson
+from amwi_ros.model.whitening.moments import ABSENT, INSIDE, OUTSIDE, Moments, Side, corrected, lessons_in, pool_lesson
 from amwi_ros.model.whitening.prior import load_prior
 
 # Sums of multiples of this are exact in float64, so the order of lessons, and taking one back, leave no trace.
@@ -24,7 +24,7 @@ class WhitenedRule:
     def __init__(self, preset: Preset, backbone: Backbone) -> None:
         self._backbone, self._alpha = backbone, preset.alpha
         self._prior = load_prior(preset.network, backbone.device)
-        self.key = f"whitened/1/{self._prior.digest}"
+        self.key = f"whitened/2/{self._prior.digest}"
         self._sums: dict[Side, torch.Tensor] = {}
         self._solved: dict[int, ClassFilters] = {}
 
@@ -46,7 +46,7 @@ class WhitenedRule:
         insides = (self._moments(class_id, INSIDE) for class_id in (*ids, BACKGROUND))
         joint = solve_joint(filter(None, insides), self._prior)
         bank = FilterBank([self._filters(class_id) for class_id in ids], joint, self._prior)
-        return WhitenedHead(ids, bank, self._backbone.device)
+        return WhitenedHead(ids, [(class_id, ABSENT) in self._sums for class_id in ids], bank, self._backbone.device)
 
     def copy(self) -> WhitenedRule:
         twin = copy.copy(self)
@@ -62,7 +62,8 @@ class WhitenedRule:
 
     def _filters(self, class_id: int) -> ClassFilters:
         if class_id not in self._solved:
-            outside, background = self._moments(class_id, OUTSIDE), self._moments(BACKGROUND, INSIDE)
+            outside = corrected(self._moments(class_id, OUTSIDE), self._moments(class_id, ABSENT))
+            background = self._moments(BACKGROUND, INSIDE)
             inside = Moments.of(self._sums[class_id, INSIDE])
             self._solved[class_id] = solve_class(inside, outside, background, self._prior)
         return self._solved[class_id]
