@@ -28,7 +28,7 @@ VGG16 = "vgg16.tv_in1k"
 PRESETS = {
     "default": Preset(DINOV2_SMALL, patches=768),
     "fast": Preset(DINOV2_SMALL, patches=300),
-    "accurate": Preset(DINOV2_BASE, patches=1728),
+    "accurate": Preset(DINOV2_BASE, patches=1452),
     "paper": Preset(VGG16, patches=3072, rule="paper"),
 }
 
