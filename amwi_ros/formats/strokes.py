@@ -26,5 +26,5 @@ def paint(strokes: Iterable[Stroke], size: tuple[int, ...], rest: int = VOID) ->
     for stroke in strokes:
         points = np.rint(np.asarray(stroke.points) * (width, height) - 0.5).clip(0, (width - 1, height - 1))
         line = np.vstack([points[:1], points]).astype(np.int32)  # OpenCV draws nothing for a single point
-        cv2.polylines(mask, [line], False, stroke.value, max(1, round(2 * stroke.radius * max(height, width))))
+        cv2.polylines(mask, [line], False, (stroke.value,), max(1, round(2 * stroke.radius * max(height, width))))
     return mask
