@@ -41,13 +41,13 @@ def evaluate(
         for name, options in COMPARISONS.items()
         if compare != "none"
     }
-    models = [own, *others.values()]
-    bases = side_by_side(model.learn_base() for model in models)
-    tasks = side_by_side(model.learn_order(order) for model in models for order in orders)
-    for _ in trial.track(itertools.chain(bases, tasks), "iPASCAL", len(models) * (1 + len(orders) * stream.tasks)):
+    # The comparisons fill the other cores while the model's base, which every order waits for, is learnt.
+    first = side_by_side([own.learn_base(), *(model.learn_all(orders) for model in others.values())])
+    second = side_by_side(own.learn_order(order) for order in orders)
+    steps = (1 + len(others)) * (1 + len(orders) * stream.tasks)
+    for _ in trial.track(itertools.chain(first, second), "iPASCAL", steps):
         pass
-    for model in models:
-        model.base.close()
+    own.base.close()
     theirs = {name: [model.runs[order] for order in orders] for name, model in others.items()}
     return report(trial.options, [own.runs[order] for order in orders], worst, theirs)
 
@@ -77,6 +77,12 @@ class _Model:
         self.base = trial.segmenter(NEW_NAMES)
         self.runs: dict[int, list[TaskScore]] = {}
         self._stream, self._whole, self._last_only, self._worst = stream, whole, last_only, worst
+
+    def learn_all(self, orders: Sequence[int]) -> Iterator[None]:
+        with self.base:
+            yield from self.learn_base()
+            for order in orders:
+                yield from self.learn_order(order)
 
     def learn_base(self) -> Iterator[None]:
         if not knows_base(self.base):

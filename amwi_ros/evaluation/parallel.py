@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -14,13 +14,13 @@ _END: Any = object()
 
 
 def side_by_side(parts: Iterable[Iterator[T]]) -> Iterator[T]:
-    """Advance a few parts at once, and yield their items as they come. Each part's own items stay in order.
+    """Advance the parts in turn, a few at once, and yield their items as they come, each part's in order.
 
     A head's small matrices gain far less from a second core than from a second image, so each part gets one core.
     """
     import torch
 
-    cores, waiting = torch.get_num_threads(), iter(parts)
+    cores, waiting = torch.get_num_threads(), deque(parts)
     workers = min(cores, MAX_WORKERS)
 
     def take_share() -> None:
@@ -29,13 +29,15 @@ def side_by_side(parts: Iterable[Iterator[T]]) -> Iterator[T]:
 
     try:
         with ThreadPoolExecutor(workers, initializer=take_share) as pool:
-            running = {pool.submit(next, part, _END): part for part in itertools.islice(waiting, workers)}
-            while running:
+            running: dict[Future[T], Iterator[T]] = {}
+            while waiting or running:
+                while waiting and len(running) < workers:
+                    part = waiting.popleft()
+                    running[pool.submit(next, part, _END)] = part
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     part, item = running.pop(future), future.result()
-                    for following in itertools.islice(waiting, 1) if item is _END else [part]:
-                        running[pool.submit(next, following, _END)] = following
                     if item is not _END:
+                        waiting.append(part)
                         yield item
     finally:
         torch.set_num_threads(cores)
