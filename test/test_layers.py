@@ -1,0 +1,35 @@
+"""Imports go one way down, as docs/architecture.md says."""
+
+import ast
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / "amwi_ros"
+LAYERS = (
+    ("cli", "nodes", "ui"),
+    ("benchmark", "pretraining", "training", "demo"),
+    ("evaluation",),
+    ("formats",),
+    ("segmenter", "Segmenter", "Segmentation", "__init__"),
+    ("memory",),
+    ("model",),
+    ("folders", "limits"),
+)
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names} | {"msg": 0, "srv": 0}
+
+
+def imports():
+    for path in sorted(PACKAGE.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path.relative_to(PACKAGE), (prefix + alias.name).split(".")) for alias in node.names)
+
+
+def test_no_layer_imports_one_above_it():
+    own = [(path, name[1]) for path, name in imports() if name[0] == "amwi_ros" and len(name) > 1]
+    assert len(own) > 100
+    assert [(path, name) for path, name in own if DEPTH[name] < DEPTH[path.parts[0].removesuffix(".py")]] == []
+
+
+def test_only_the_nodes_import_rclpy():
+    assert {path.parts[0] for path, name in imports() if name[0] == "rclpy"} == {"nodes"}
