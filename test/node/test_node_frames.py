@@ -150,7 +150,8 @@ def test_a_1080p_camera_on_default_transport_settings_gets_through(client, relia
         subprocess.Popen([*command, reliability], env=environment) as camera,
     ):
         try:
-            first = wait_for_more(client, masks).header.stamp.sec  # the camera counts its frames there
+            client.wait_until(lambda: masks and masks[-1].header.frame_id == reliability, "this camera's first mask")
+            first = masks[-1].header.stamp.sec  # the camera counts its frames there
             client.wait_until(lambda: masks[-1].header.stamp.sec >= first + 20, "20 frames to be sent")
         finally:
             camera.terminate()
