@@ -11,7 +11,7 @@ def cell_shares(region: np.ndarray, like: torch.Tensor) -> torch.Tensor:
     The result is flat, h·w. Pooling is by area, so an object smaller than a cell still counts.
     """
     rows, columns = like.shape[:2]
-    shares = region.astype(np.float32)
+    shares: np.ndarray = region.astype(np.float32)
     # One axis at a time: OpenCV averages by area only while it enlarges neither.
     shares = cv2.resize(shares, (shares.shape[1], rows), interpolation=cv2.INTER_AREA)
     shares = cv2.resize(shares, (columns, rows), interpolation=cv2.INTER_AREA)

@@ -48,7 +48,8 @@ def read_photos(instances: Path) -> list[Scene]:
 
 def make_worlds(photos: Sequence[Scene], random: np.random.Generator) -> list[World]:
     """Return the photos with other views of them, then cluttered tables, then patchworks."""
-    scenes, lessons = [], []
+    scenes: list[Scene] = []
+    lessons = []
     for photo in photos:
         classes = photo.classes(LEAST_PIXELS)
         lessons += [(len(scenes), class_id) for class_id in classes]

@@ -30,7 +30,9 @@ class Prior:
 
     def __init__(self, tensors: dict[str, torch.Tensor]) -> None:
         """`tensors` is what `pack` returns."""
-        self.digest = hashlib.sha256(tensors["axes"].cpu().numpy()).hexdigest()[:12]  # names the space of the moments
+        self.digest = hashlib.sha256(tensors["axes"].cpu().numpy().data).hexdigest()[
+            :12
+        ]  # names the space of the moments
         axes, bank = (tensors[name] * tensors[f"{name}_scale"] for name in ("axes", "bank"))
         self.axes = functional.pad(axes, (0, 1))  # d×WIDTH
         self.offset = functional.pad(-tensors["mean"] @ axes, (0, 1), value=1.0)
