@@ -62,6 +62,7 @@ class PaperRule:
         self._steps = preset.finetune_steps
         self._backbone = backbone
         self._base = base
+        self._state: dict[str, torch.Tensor]
         self.load_state({})
 
     def add(self, example: Example) -> None:
@@ -134,7 +135,7 @@ class PaperRule:
     def load_state(self, state: dict[str, torch.Tensor]) -> None:
         if not state and self._base:
             state = _unadapted(self._base.ids, self._base.filters)
-        self._state: dict[str, torch.Tensor] = {name: t.to(self._backbone.device) for name, t in state.items()}
+        self._state = {name: t.to(self._backbone.device) for name, t in state.items()}
 
 
 def _unadapted(ids: Sequence[int], filters: torch.Tensor) -> dict[str, torch.Tensor]:

@@ -20,7 +20,7 @@ _IMAGENET_COLOURS = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # mean and d
 def fit_image(image: np.ndarray, patches: int) -> torch.Tensor:
     """Resize H×W×3 to 3×h×w, a whole number of coarse cells, so that the finest map has about `patches` cells."""
     coarse, _, fine = STRIDES
-    rows, columns = grid_for(*image.shape[:2], patches * fine**2 // coarse**2)
+    rows, columns = grid_for(image.shape[0], image.shape[1], patches * fine**2 // coarse**2)
     return torch.from_numpy(resize(image, rows * coarse, columns * coarse)).permute(2, 0, 1)
 
 
