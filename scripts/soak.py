@@ -20,6 +20,7 @@ from amwi_ros.nodes.client import Client, private_segmenter
 
 PERIODS = 6
 SIZE = (640, 480)
+WARM_UP_FRAMES = 100  # they fill the buffer of recent frames, whose size is fixed
 ALLOWED_GROWTH_MB = 50
 ALLOWED_SLOWING = 1.5
 
@@ -75,11 +76,13 @@ def main() -> None:
         with private_segmenter(memory=memory, preset=options.preset, threads=options.threads) as client:
             for kind, topic in ((Objects, "objects"), (CompressedImage, "overlay/compressed")):
                 client.node.create_subscription(kind, client.topic(topic), lambda _: None, 1)
+            for number in range(WARM_UP_FRAMES):
+                client.send_frame(photo_lesson(number, SIZE)[0])
             print(*(f"{name:>12}" for name in Period._fields))
             for _ in range(PERIODS):
                 periods.append(run_period(client, memory, options))
                 print(*(f"{value:12.0f}" for value in periods[-1]), flush=True)
-    # The first period fills the buffer of recent frames.
+    # The first period brings the classes.
     settled, last = periods[1], periods[-1]
     if last.resident_mb - settled.resident_mb > ALLOWED_GROWTH_MB or last.open_files > settled.open_files + 2:
         sys.exit("FAILED: the node grows")
