@@ -39,7 +39,7 @@ def commands(bench: Bench) -> Table:
     heavy: dict[str, Call] = {
         "amwi teach, 1 image": teach,
         "amwi segment, 1 image": partial(segment, "frames/0.jpg"),
-        f"amwi segment, {bench.count} images": partial(segment, "frames"),
+        f"amwi segment, a folder of {bench.count}": partial(segment, "frames"),
     }
     timings = in_turn(light, bench.count // 3 + 1) | in_turn(heavy, bench.count // 30 + 1)
     return Table("Commands, from start to exit", ["", *COLUMNS], [[name, *time] for name, time in timings.items()])

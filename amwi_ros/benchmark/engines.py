@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from safetensors import safe_open
 
-from amwi_ros.benchmark.timing import COLUMNS, Call, in_turn, timed
+from amwi_ros.benchmark.timing import COLUMNS, Call, in_turn
 from amwi_ros.benchmark.workload import Bench, frame
 from amwi_ros.evaluation.report import Table
 from amwi_ros.model.engines import runtime
@@ -26,9 +26,12 @@ def engines(bench: Bench) -> Table:
     if device.type == "cpu":
         arithmetic["int8"] = "int8", "int8", runtime.float_precision()
     backbones = {name: bench.backbone(name) for name in arithmetic}
-    timings = in_turn({name: partial(backbone, frame()) for name, backbone in backbones.items()}, bench.count)
+    # The peaks take their turns too, or a shared machine's changes of speed would pass for shares of the peak.
+    products = {f"peak {kind}": _product(kind, device) for kind, *_ in arithmetic.values()}
+    networks: dict[str, Call] = {name: partial(backbone, frame()) for name, backbone in backbones.items()}
+    timings = in_turn(networks | products, bench.count)
+    peaks = {name.split()[1]: 1000 * PEAK_SIDE[device.type] ** 3 / timings[name].p50 for name in products}
     cells = {name: backbone(frame()).maps[0] for name, backbone in backbones.items()}
-    peaks = {kind: peak_rate(kind, device) for kind in {kind for kinds in arithmetic.values() for kind in kinds}}
     rows = []
     for name, kinds in arithmetic.items():
         work = multiply_adds(bench.preset.network, cells[name][..., 0].numel(), sampled=name == "int8")
@@ -53,15 +56,13 @@ def multiply_adds(network: str, patches: int, sampled: bool) -> tuple[float, flo
     return float(patches * embedding + (12 * blocks * tokens - 2 * skipped) * width**2), attention, attention
 
 
-def peak_rate(arithmetic: str, device: torch.device) -> float:
-    """Return the multiply-adds a second of a large matrix product at its best, which no network exceeds."""
+def _product(arithmetic: str, device: torch.device) -> Call:
+    """Return a large matrix product, the fastest thing that the device does."""
     side = PEAK_SIDE[device.type]
     if device.type == "cuda":
         matrix = torch.randn(side, side, device=device, dtype=torch.float16 if arithmetic == "f16" else torch.float32)
-        product: Call = partial(torch.mm, matrix, matrix)
-    else:
-        product = _openvino_product(arithmetic, side)
-    return 1000 * side**3 / min(timed(product) for _ in range(60))
+        return partial(torch.mm, matrix, matrix)
+    return _openvino_product(arithmetic, side)
 
 
 def _openvino_product(arithmetic: str, side: int) -> Call:

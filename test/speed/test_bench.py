@@ -65,3 +65,10 @@ def test_the_node_is_timed_by_every_route(capsys, monkeypatch):
 def test_wrong_arguments_are_refused(capsys, arguments, cause):
     assert main(["bench", *arguments]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_the_share_of_the_peak_is_work_over_time_and_rate(capsys):
+    rows = {row[0]: row[2:] for row in bench(capsys, "engines")}
+    milliseconds, _, cosine, work, peak, share = map(float, rows["float"])
+    assert 0.999 < cosine <= 1
+    assert share == pytest.approx(100 * (1000 * work / peak) / milliseconds, rel=0.02 + 1 / peak)
