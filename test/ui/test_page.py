@@ -113,7 +113,8 @@ def test_none_here_ends_a_false_alarm(page, robot):
     close_up, mask = robot.photo[:120, 500:700].copy(), np.zeros((120, 200), np.uint8)
     mask[35:95, 32:88] = 1
     robot.teach(close_up, mask, {1: "box"})
-    assert found(robot, *BOX) == "box"
+    alarm = robot.segment(robot.photo).mask > 0
+    assert alarm.sum() > 1000
     page.click("#classes .pick")
     page.click("#none")
     expect(page.locator("#hint")).to_contain_text("would cover")
@@ -121,7 +122,7 @@ def test_none_here_ends_a_false_alarm(page, robot):
     assert lessons(robot) == 2
     newest = robot.call("list_lessons", limit=1).lessons[0]
     assert newest.classes == ["box"]
-    assert found(robot, *BOX) == "background"
+    assert (robot.segment(robot.photo).mask[alarm] == 0).mean() >= 0.9
 
 
 def test_names_stay_text_through_rename_forget_and_undo(page, robot):

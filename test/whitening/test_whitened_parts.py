@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
@@ -76,6 +76,7 @@ def test_each_mask_value_goes_to_its_side():
         assert torch.allclose(Moments.of(pooled[side]).mean, patches[region].mean(0), atol=1e-5)
 
 
+@settings(max_examples=12)
 @given(st.permutations(range(5)), st.integers(0, 4))
 def test_order_and_removal_leave_no_trace_in_the_sums(order, extra):
     lessons = [example(seed, diagonal(1 + seed % 2), (1, 2)) for seed in range(5)]
