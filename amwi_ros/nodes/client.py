@@ -50,7 +50,7 @@ class Client:
     """Talks to one segmenter through `node`, which another thread spins. Any thread but that one may call it.
 
     A refusal raises ValueError. A segmenter that is silent for `timeout` seconds, or whose `process` has
-    ended, raises OSError.
+    ended, raises OSError. So does a wait that outlasts the node's context.
     """
 
     def __init__(
@@ -194,6 +194,8 @@ class Client:
     def _check_alive(self, started: float, what: str, timeout: float | None) -> None:
         if self.process is not None and self.process.poll() is not None:
             raise ConnectionError(f"the segmenter {self.segmenter} ended with status {self.process.returncode}")
+        if not self.node.context.ok():
+            raise ConnectionError(f"the client was closed while it waited for {what}")
         limit = self.timeout if timeout is None else timeout
         if time.monotonic() - started > limit:
             raise TimeoutError(f"the segmenter {self.segmenter} does not answer: waited {limit:g} s for {what}")

@@ -21,7 +21,7 @@ class Page:
         self.announced = next(line for line in process.stdout if line.startswith("Teach the robot at")).split()[-1]
         self.address = self.announced.split("#")[0]
 
-    def ask(self, path, body=None, **headers):
+    def ask(self, path, body=None, timeout=120, **headers):
         """Return the status, and the answer as JSON or text."""
         headers = {
             name.replace("_", "-"): value for name, value in {"Content_Type": "application/json", **headers}.items()
@@ -29,7 +29,7 @@ class Page:
         data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(urllib.request.Request(self.address + path, data, headers), timeout=120) as answer:
+            with direct.open(urllib.request.Request(self.address + path, data, headers), timeout=timeout) as answer:
                 return answer.status, json.load(answer) if path.startswith("api/") else answer.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
@@ -50,9 +50,8 @@ def start_page():
                 yield Page(process)
             finally:
                 process.send_signal(signal.SIGINT)
-                output = process.communicate(timeout=60)[0]
-        assert process.returncode == 0
-        assert "Traceback" not in output
+                output = process.communicate(timeout=30)[0]  # less than it would wait for the segmenter
+        assert process.returncode == 0 and "Traceback" not in output, output
 
     return start
 

@@ -168,7 +168,23 @@ def test_it_says_when_the_camera_or_the_node_is_gone(page, robot):
     expect(trouble).to_be_hidden()
 
 
-@pytest.mark.flaky(reruns=2)  # fails rarely, for a cause not yet found; perhaps a request in flight at Ctrl-C
+def test_no_button_is_offered_before_the_page_can_act_on_it(browser, server):
+    with browser.new_page() as page:
+        page.route("**/app.js", lambda route: route.abort())
+        page.goto(server.address)
+        assert page.locator("button:disabled").count() > 0
+        assert page.locator("button:enabled").all_text_contents() == []
+
+
+def test_ctrl_c_does_not_wait_for_a_segmenter_that_has_fallen_silent(start_page, robot):
+    with contextlib.ExitStack() as afterwards, start_page(segmenter=robot.segmenter) as server:
+        assert server.ask("api/lessons?name=box")[0] == 200
+        robot.process.send_signal(signal.SIGSTOP)
+        afterwards.callback(robot.process.send_signal, signal.SIGCONT)
+        with pytest.raises(TimeoutError):
+            server.ask("api/lessons?name=box", timeout=0.5)
+
+
 def test_the_token_comes_from_the_address(browser, start_page, robot):
     with browser.new_page() as page:
         with start_page({"AMWI_UI_TOKEN": "a/long+enough&token"}, segmenter=robot.segmenter) as server:
