@@ -14,6 +14,7 @@ from amwi_ros.model.engines import int8_cache, runtime
 from amwi_ros.model.presets import DINOV2_SMALL
 from amwi_ros.model.processor import has_vnni
 
+OWN_SETTINGS = ("OPENVINO_TELEMETRY_OPTOUT", "GOMP_SPINCOUNT")  # a child must come by them itself
 # Python's own hook sees every use of a socket by the hub's client or OpenVINO's usage reports, and stops it.
 WITHOUT_SOCKETS = """
 import os, sys
@@ -26,7 +27,7 @@ sys.addaudithook(refuse)
 
 
 def python(code, **environment):
-    inherited = {name: value for name, value in os.environ.items() if name != "OPENVINO_TELEMETRY_OPTOUT"}
+    inherited = {name: value for name, value in os.environ.items() if name not in OWN_SETTINGS}
     command = [sys.executable, "-c", code]
     return subprocess.Popen(
         command, env=inherited | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -107,14 +108,15 @@ int8_cache.int8_weights({DINOV2_SMALL!r}, 1)
     np.testing.assert_allclose(got["11.hidden.range"], expected["11.hidden.range"], rtol=0.01)
 
 
-def test_a_warm_start_needs_no_network_and_no_slow_imports(tuned):
+def test_a_warm_start_has_no_network_no_slow_imports_and_no_long_spinning(tuned):
     code = f"""{WITHOUT_SOCKETS}
 import numpy
 from amwi_ros import Segmenter
 Segmenter(preset="fast", device="cpu").segment(numpy.zeros((90, 160, 3), numpy.uint8))
 print(os.environ["OPENVINO_TELEMETRY_OPTOUT"], [name for name in ("timm", "torchvision") if name in sys.modules])
 """
-    assert python(code).communicate()[0] == "1 []\n"
+    output = python(code, OMP_DISPLAY_ENV="verbose").communicate()[0]
+    assert output.endswith("\n1 []\n") and "GOMP_SPINCOUNT = '2000'" in output, output
 
 
 def test_missing_weights_say_what_to_run(monkeypatch, tmp_path):

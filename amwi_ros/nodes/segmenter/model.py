@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import gc
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -22,10 +24,7 @@ class Model:
         self._changed = threading.Condition()
 
     def load(self, **options: Any) -> Segmenter:
-        # PyTorch takes seconds to import, during which the node already answers.
-        from amwi_ros.segmenter import Segmenter
-
-        self.segmenter = Segmenter(**options)
+        self.segmenter = _import_segmenter()(**options)
         return self.segmenter
 
     def unload(self) -> None:
@@ -59,3 +58,16 @@ class Model:
 
 class NotActiveError(ValueError):
     """Work arrived before activation, or after deactivation."""
+
+
+@functools.cache
+def _import_segmenter() -> type[Segmenter]:
+    """PyTorch takes seconds to import, during which the node already answers."""
+    # Its objects never die, and collecting among them slows the start and, later, stalls a frame.
+    gc.disable()
+    try:
+        from amwi_ros.segmenter import Segmenter
+    finally:
+        gc.freeze()
+        gc.enable()
+    return Segmenter
