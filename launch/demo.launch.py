@@ -1,6 +1,6 @@
 """Teach a segmenter of its own the built-in scene, write the picture, and end."""
 
-from launch import LaunchDescription
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
@@ -17,14 +17,14 @@ ARGUMENTS = {
 }
 
 
-def demo(context):
+def demo(context: LaunchContext) -> list[Node]:
     options = [f"--{name}={LaunchConfiguration(name).perform(context)}" for name in ARGUMENTS if name != "page"]
     if IfCondition(LaunchConfiguration("page")).evaluate(context):
         options.append("--page")
     return [Node(package="amwi_ros", executable="demo", arguments=options, output="screen", on_exit=fail_with)]
 
 
-def generate_launch_description():
+def generate_launch_description() -> LaunchDescription:
     declared = [
         DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in ARGUMENTS.items()
     ]

@@ -1,6 +1,6 @@
 """Plays the iPASCAL stream, from a VOC folder or a bag, into a segmenter of its own, and writes the report."""
 
-from launch import LaunchDescription
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -28,7 +28,7 @@ ARGUMENTS = {
 }
 
 
-def start(context):
+def start(context: LaunchContext) -> list[Node]:
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
     if bool(given["data"]) == bool(given["bag"]):
         raise ValueError("give either data:=VOC_FOLDER or bag:=BAG")
@@ -37,6 +37,6 @@ def start(context):
     return [Node(package="amwi_ros", executable="replay", arguments=arguments, output="screen", on_exit=fail_with)]
 
 
-def generate_launch_description():
+def generate_launch_description() -> LaunchDescription:
     declared = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in ARGUMENTS.items()]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])

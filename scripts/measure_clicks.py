@@ -6,6 +6,7 @@ Each click goes to the middle of the largest error, as is usual in interactive s
 """
 
 import argparse
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ CLICKS = 5
 RADIUS = 0.009  # the page's own brush
 
 
-def next_click(wanted, found, judged):
+def next_click(wanted: np.ndarray, found: np.ndarray, judged: np.ndarray) -> Stroke:
     depths = [
         cv2.distanceTransform(np.pad(wrong & judged, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
         for wrong in (found & ~wanted, wanted & ~found)
@@ -28,7 +29,7 @@ def next_click(wanted, found, judged):
     return Stroke(int(value), RADIUS, [((column + 0.5) / wanted.shape[1], (row + 0.5) / wanted.shape[0])])
 
 
-def scores(segmenter, image, truth):
+def scores(segmenter: Segmenter, image: np.ndarray, truth: np.ndarray) -> Iterator[float]:
     wanted = truth == 1 + np.bincount(truth.ravel(), minlength=VOID)[1:VOID].argmax()
     found, judged, clicks = np.zeros_like(wanted), truth != VOID, []
     for _ in range(CLICKS):
@@ -37,7 +38,7 @@ def scores(segmenter, image, truth):
         yield np.sum(found & wanted) / np.sum((found | wanted) & judged)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--images", type=int, default=50)

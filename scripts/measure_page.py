@@ -12,10 +12,10 @@ import sys
 
 import cv2
 import numpy as np
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from amwi_ros import demo
-from amwi_ros.nodes.client import private_segmenter
+from amwi_ros.nodes.client import Client, private_segmenter
 from amwi_ros.nodes.messages import image_message
 from amwi_ros.nodes.process import ros_arguments
 
@@ -32,7 +32,7 @@ STOPWATCH = """() => {
 }"""
 
 
-def draw(page, points, button="left"):
+def draw(page: Page, points: list[tuple[int, int]], button: str = "left") -> float:
     """Draw a stroke given in pixels of the demo's photo, and return the milliseconds until its preview."""
     box = page.locator("#canvas").bounding_box()
     shown = np.array(page.evaluate("[canvas.width, canvas.height]"))
@@ -47,18 +47,18 @@ def draw(page, points, button="left"):
     return page.wait_for_function("() => window.lap", polling=50).json_value()
 
 
-def sketch(page, value):
+def sketch(page: Page, value: int) -> list[float]:
     """Draw the demo's strokes for one class, then those off it."""
     page.fill("#name", demo.LABELS[value])
     laps = [draw(page, points) for marked, points in demo.STROKES if marked == value]
     return [*laps, *(draw(page, points, "right") for marked, points in demo.STROKES if not marked)]
 
 
-def measure(page, client, size, rate, screenshot):
+def measure(page: Page, client: Client, size: tuple[int, int], rate: int, screenshot: str | None) -> None:
     frame = image_message(cv2.resize(demo.lesson()[0], size))
     camera = client.node.create_publisher(type(frame), client.wait_until_active().image_topics[0], 1)
 
-    def publish():
+    def publish() -> None:
         frame.header = client.header()
         camera.publish(frame)
 
@@ -83,7 +83,7 @@ def measure(page, client, size, rate, screenshot):
     )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--screenshot", help="write one of the page")
     parser.add_argument("--camera", nargs=3, type=int, action="append", metavar=("WIDTH", "HEIGHT", "HZ"))

@@ -20,6 +20,8 @@ import numpy as np
 from photo_lessons import photo_lesson
 
 from amwi_ros.formats.ros_image import decode_mask
+from amwi_ros.model.presets import PRESETS
+from amwi_ros.model.weights import weights_file
 from amwi_ros.nodes.client import Client, connect
 from amwi_ros.nodes.process import segmenter_process
 
@@ -123,7 +125,7 @@ def main() -> None:
         be_the_laptop(options.cut)
     else:
         # The hosts have no way out, so the weights must be here already.
-        subprocess.run(["amwi", "download", "--preset", "fast"], check=True)
+        weights_file(PRESETS["fast"].network)
         os.execvp("unshare", ["unshare", "--map-root-user", *NEW_HOST, *SCRIPT, *sys.argv[1:], "--role", "laptop"])
 
 

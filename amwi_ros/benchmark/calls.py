@@ -11,6 +11,7 @@ from amwi_ros.evaluation.report import Table
 from amwi_ros.model.grid import resize
 from amwi_ros.model.interfaces import OTHER, Example
 from amwi_ros.model.presets import DINOV2_SMALL
+from amwi_ros.model.processor import has_bfloat16
 from amwi_ros.model.rules import make_rule
 from amwi_ros.model.weights import pretrained
 
@@ -36,7 +37,7 @@ def ratios(bench: Bench) -> Table:
 def eager_baselines(device: torch.device) -> dict[str, Call]:
     """timm's DINOv2-S as it comes. Without hardware for bf16 that is the slower by far, and is left out."""
     precisions = {"fp32": torch.float32}
-    if _has_bfloat16(device):
+    if has_bfloat16(device):
         precisions["bf16"] = torch.bfloat16
     calls: dict[str, Call] = {}
     for name, precision in precisions.items():
@@ -45,10 +46,6 @@ def eager_baselines(device: torch.device) -> dict[str, Call]:
         forward = torch.inference_mode()(network.forward_features)
         calls[f"baseline: eager PyTorch, {name}"] = partial(forward, planes.to(device, precision))
     return calls
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    return torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def paper(bench: Bench) -> Table:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amwi_ros.evaluation.dataset import VOID
 from amwi_ros.formats.drawing import overlay, sheet
+from amwi_ros.memory.lesson import VOID
 
 ROWS = 8
 

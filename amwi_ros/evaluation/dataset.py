@@ -7,18 +7,13 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import cachetools
-import cv2
 import numpy as np
 
 from amwi_ros.formats.image_files import read_image, read_mask
+from amwi_ros.formats.masks import values_in
 from amwi_ros.memory.lesson import VOID
 
 DECODED_BYTES = 400 << 20
-
-
-def values_in(mask: np.ndarray) -> frozenset[int]:
-    """Return the values of a uint8 mask, many times faster than `np.unique`."""
-    return frozenset(np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist())
 
 
 class Dataset:

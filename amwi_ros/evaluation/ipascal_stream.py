@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amwi_ros.evaluation.dataset import VOID
-from amwi_ros.evaluation.trial import Lesson, random_for, shuffled, translate
+from amwi_ros.evaluation.trial import Lesson, random_for, shuffled
 from amwi_ros.evaluation.voc import IPASCAL_BASE, IPASCAL_ORDERS, NAMES, Voc
+from amwi_ros.formats.masks import translate
+from amwi_ros.memory.lesson import VOID
 
 TASKS = 5
 ORDERS = tuple(range(len(IPASCAL_ORDERS)))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from amwi_ros.evaluation.dataset import VOID
+from amwi_ros.memory.lesson import VOID
 
 BOUNDARY_TOLERANCE = 0.008  # of the image's diagonal, as in DAVIS
 CONFIDENCE_BINS = 15

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from amwi_ros.evaluation.cases import Cases, View, comparison
-from amwi_ros.evaluation.dataset import VOID
 from amwi_ros.evaluation.metrics import Tally, mean, total
 from amwi_ros.evaluation.parallel import side_by_side
 from amwi_ros.evaluation.report import QUALITY_COLUMNS, Plot, Report, Table, by_shots, quality_cells
 from amwi_ros.evaluation.strokes import draw_strokes
 from amwi_ros.evaluation.trial import Lesson, Trial, lesson_on, one_class, predict, shuffled
 from amwi_ros.evaluation.voc import FOLDS, NAMES, Voc, fold_classes
+from amwi_ros.memory.lesson import VOID
 
 if TYPE_CHECKING:
     from amwi_ros.segmenter import Segmenter

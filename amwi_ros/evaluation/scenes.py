@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from amwi_ros import limits
-from amwi_ros.evaluation.dataset import VOID, Dataset
+from amwi_ros.evaluation.dataset import Dataset
 from amwi_ros.evaluation.trial import Lesson, lesson_on, shuffled
 from amwi_ros.formats.annotations import read_lessons
 from amwi_ros.formats.image_files import read_mask, write_image
-from amwi_ros.memory.names import name_key
+from amwi_ros.memory.lesson import VOID
+from amwi_ros.memory.names import BACKGROUND_NAME, name_key
 
 logger = logging.getLogger(__name__)
 
@@ -55,8 +56,8 @@ class Scenes:
 @contextlib.contextmanager
 def open_scenes(path: Path) -> Iterator[Scenes]:
     """Read the annotations once, into a temporary folder, so that any of them can be had again in any order."""
-    values = {name_key("background"): 0}
-    classes = {0: "background"}
+    values = {BACKGROUND_NAME: 0}
+    classes = {0: BACKGROUND_NAME}
     files: dict[bytes, tuple[str, Path, Path]] = {}
     with tempfile.TemporaryDirectory() as folder:
         for lesson in read_lessons(path):

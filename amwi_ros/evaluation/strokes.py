@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from amwi_ros.evaluation.dataset import VOID
+from amwi_ros.memory.lesson import VOID
 
 STROKES = 3  # on the object, and as many off it
 BRUSH = 0.008  # the brush's radius, as a share of the image's longer side

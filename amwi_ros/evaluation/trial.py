@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-import cv2
 import numpy as np
 
-from amwi_ros.evaluation.dataset import VOID, Dataset
+from amwi_ros.evaluation.dataset import Dataset
 from amwi_ros.evaluation.metrics import Prediction, Tally, total
+from amwi_ros.formats.masks import translate
+from amwi_ros.memory.lesson import VOID
 
 if TYPE_CHECKING:
     from amwi_ros.segmenter import Segmenter
@@ -74,13 +75,6 @@ class Trial:
 def refuse_known(learner: Learner, unseen: Iterable[str]) -> None:
     if known := sorted(set(unseen) & set(learner.classes.values())):
         raise ValueError(f"the model was trained on {', '.join(known)}, so it cannot be scored on learning them")
-
-
-def translate(mask: np.ndarray, values: Mapping[int, int], others: int = 0) -> np.ndarray:
-    """Return a uint8 mask with `values` looked up, and `others` in place of the rest."""
-    table = np.full(256, others, np.uint8)
-    table[list(values)] = list(values.values())
-    return cv2.LUT(mask, table)
 
 
 def one_class(mask: np.ndarray, value: int) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-import cv2
 import numpy as np
 
-from amwi_ros.formats.drawing import overlay, sheet
+from amwi_ros.formats.drawing import sheet, thumbnail
+from amwi_ros.formats.masks import translate
 from amwi_ros.memory.lesson import Lesson
 from amwi_ros.memory.store import Store
 
@@ -31,10 +31,6 @@ def contact_sheet(store: Store) -> np.ndarray:
 
 
 def _cell(lesson: Lesson, name: str, class_id: int) -> tuple[np.ndarray, str]:
-    region = np.isin(lesson.mask, [value for value, listed in lesson.labels.items() if listed == name])
-    scale = min(CELL[0] / region.shape[1], CELL[1] / region.shape[0])
-    size = max(1, round(region.shape[1] * scale)), max(1, round(region.shape[0] * scale))
-    image = cv2.resize(lesson.image, size, interpolation=cv2.INTER_AREA)
-    # Any cover at all counts, so that thin strokes still show.
-    shown = cv2.resize(region.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
-    return overlay(image, shown * np.uint8(class_id)), f"{name}{'' if region.any() else ' (none here)'}: {lesson.id}"
+    marks = translate(lesson.mask, {value: class_id for value, listed in lesson.labels.items() if listed == name})
+    picture = thumbnail(lesson.image, marks, min(CELL[0] / marks.shape[1], CELL[1] / marks.shape[0]))
+    return picture, f"{name}{'' if marks.any() else ' (none here)'}: {lesson.id}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -59,6 +60,19 @@ def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     cv2.copyTo(colours, edges, tinted)
     cv2.copyTo(tinted, ids, region)
     return drawn
+
+
+def thumbnail(image: np.ndarray, mask: np.ndarray, scale: float) -> np.ndarray:
+    """Return the `overlay` at `scale` times the size. Marks are thickened, or a thin stroke would be lost."""
+    size = scaled_size(image, scale)
+    thickened = cv2.dilate(mask, np.ones((math.ceil(1 / scale),) * 2, np.uint8))
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return overlay(small, cv2.resize(thickened, size, interpolation=cv2.INTER_NEAREST_EXACT))
+
+
+def scaled_size(image: np.ndarray, scale: float) -> tuple[int, int]:
+    """Return the width and the height, neither under 1."""
+    return max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
 
 
 def _font() -> ImageFont.FreeTypeFont:

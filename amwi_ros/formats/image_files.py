@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
@@ -75,6 +76,13 @@ def read_mask(path: Path | str) -> np.ndarray:
 def write_image(path: Path | str, image: np.ndarray) -> None:
     """Write H×W×3 uint8 RGB, or H×W grey, in the format that the suffix names."""
     Image.fromarray(image).save(path, quality=92, compress_level=1)
+
+
+def encode_jpeg(image: np.ndarray, quality: int) -> bytes:
+    """Compress H×W×3 uint8 RGB."""
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[
+        1
+    ].tobytes()
 
 
 def write_palette_mask(path: Path | str, mask: np.ndarray) -> None:

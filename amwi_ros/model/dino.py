@@ -13,10 +13,10 @@ class Dino:
     def __init__(self, engine: Engine, patches: int) -> None:
         self.key = f"{engine.key}/{patches}"
         self.device = engine.device
-        self.engine = engine
+        self._engine = engine
         self._patches = patches
 
     def __call__(self, image: np.ndarray) -> Features:
         rows, columns = grid_for(image.shape[0], image.shape[1], self._patches)
-        pixels, cells = self.engine(image, rows * PATCH, columns * PATCH)
+        pixels, cells = self._engine(image, rows * PATCH, columns * PATCH)
         return Features(pixels.permute(2, 0, 1), (cells,))

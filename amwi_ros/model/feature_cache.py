@@ -9,7 +9,7 @@ import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import safetensors.torch
@@ -38,12 +38,6 @@ class CachedBackbone:
         self._backbone = backbone
         self._folder = folder or cache_folder() / "features"
         self._max_bytes = max_bytes
-
-    def __getattr__(self, name: str) -> Any:
-        # Some backbones carry more than the protocol, such as trained heads.
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self._backbone, name)
 
     def __call__(self, image: np.ndarray) -> Features:
         digest = hashlib.sha256(f"{self.key}|{self.device.type}|{image.shape}".encode())

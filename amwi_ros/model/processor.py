@@ -1,4 +1,4 @@
-"""The CPU, and how much of it this process may use."""
+"""What the processor can compute in, and how much of it this process may use."""
 
 import contextlib
 import math
@@ -14,6 +14,13 @@ def has_vnni(root: Path = Path("/")) -> bool:
     """Whether the processor has x86's int8 dot products. Without them, OpenVINO's int8 is slower than its f32."""
     listing = root / "proc/cpuinfo"
     return listing.exists() and not {"avx512_vnni", "avx_vnni"}.isdisjoint(listing.read_text().split())
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device computes in bfloat16 itself, where it halves the time."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def limit_threads(limit: int | None) -> int:

@@ -8,6 +8,7 @@ import torch
 
 from amwi_ros.model.interfaces import Features
 from amwi_ros.model.presets import Preset
+from amwi_ros.model.processor import has_bfloat16
 from amwi_ros.model.vgg_network import VggNetwork, fit_image, imagenet_tensors
 from amwi_ros.model.vgg_weights import BaseWeights
 
@@ -27,13 +28,6 @@ class Vgg:
     def __call__(self, image: np.ndarray) -> Features:
         pixels = fit_image(image, self._patches).to(self.device)
         return Features(pixels, self._network(pixels))
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the device computes in bfloat16 itself, where it halves the time."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 @functools.lru_cache(maxsize=1)  # files that hold only heads share one network

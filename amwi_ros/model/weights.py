@@ -4,8 +4,6 @@ import logging
 import os
 from typing import Any
 
-import torch
-
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 logger = logging.getLogger(__name__)
 
@@ -31,6 +29,7 @@ def weights_file(network: str) -> str:
 def pretrained(network: str, **options: Any) -> Any:
     """Return the frozen timm network on the CPU. `options` go to `timm.create_model`."""
     import timm  # takes seconds, and a compiled engine does without it
+    import torch
 
     source = {"file": weights_file(network)}
     with torch.random.fork_rng(devices=[]):  # timm draws random weights first; leave the caller's seed alone

@@ -18,7 +18,7 @@ from amwi_ros.benchmark.timing import COLUMNS, Call, in_turn
 from amwi_ros.benchmark.workload import CLASSES, SIZES, VGA, Bench, frame, size_name, teaching
 from amwi_ros.evaluation.report import Table
 from amwi_ros.nodes.client import Client, private_segmenter
-from amwi_ros.nodes.messages import image_message, support_message
+from amwi_ros.nodes.messages import image_message
 from amwi_ros.nodes.transport import PROFILE_VARIABLE
 
 CLOCK_RATE = 1000  # a simulator's, in Hz
@@ -36,14 +36,10 @@ def topics(bench: Bench) -> Table:
             }
             rows += _against_python(size_name(size), calls, bench.count)
 
-        def teach_by_service(*lesson: Any) -> None:
-            if not (result := client.call("teach", support=support_message(*lesson)).result).accepted:
-                raise ValueError(result.message)
-
         routes: dict[str, Callable[..., object]] = {
             "Python": segmenter.teach,
             "support → result": client.teach,
-            "service teach": teach_by_service,
+            "service teach": client.teach_by_service,
         }
         calls = {name: teaching(teach) for name, teach in routes.items()}
         rows += _against_python(size_name(VGA), calls, bench.count // 3 + 1)

@@ -124,10 +124,15 @@ class Client:
         header: Header | None = None,
     ) -> SupportResult:
         """Teach over ~/support, and return the result of an accepted lesson."""
-        result = self.send_support(support_message(image, mask, labels, lesson_id or "", header or self.header()))
-        if not result.accepted:
-            raise ValueError(result.message)
-        return result
+        return _accepted(
+            self.send_support(support_message(image, mask, labels, lesson_id or "", header or self.header()))
+        )
+
+    def teach_by_service(
+        self, image: np.ndarray, mask: np.ndarray, labels: Mapping[int, str], lesson_id: str = ""
+    ) -> SupportResult:
+        """The same through ~/teach, which other segmenters on the support topic do not hear."""
+        return _accepted(self.call("teach", support=support_message(image, mask, labels, lesson_id)).result)
 
     def send_support(self, support: Support) -> SupportResult:
         """Publish on ~/support and return the result, accepted or not. An empty id is filled in."""
@@ -201,6 +206,12 @@ class Client:
             raise TimeoutError(f"the segmenter {self.segmenter} does not answer: waited {limit:g} s for {what}")
 
 
+def _accepted(result: SupportResult) -> SupportResult:
+    if not result.accepted:
+        raise ValueError(result.message)
+    return result
+
+
 def _masks(response: Any) -> Masks:
     return Masks(decode_mask(response.mask), decode_mask(response.confidence), label_names(response.labels))
 
@@ -222,15 +233,24 @@ def connect(
 
 
 @contextlib.contextmanager
-def private_segmenter(timeout: float = 60.0, log: IO | None = None, **parameters: Any) -> Iterator[Client]:
+def private_segmenter(
+    timeout: float = 60.0,
+    log: IO | None = None,
+    *,
+    name: str | None = None,
+    ros_arguments: list[str] | None = None,
+    **parameters: Any,
+) -> Iterator[Client]:
     """Start a segmenter in a namespace that nothing else uses, and yield a client once it is active.
 
-    The arguments are those of `segmenter_process`, so the memory is empty and in RAM unless one is given.
+    The arguments are those of `connect` and `segmenter_process`, so the memory is in RAM unless one is given.
     """
     namespace = f"/amwi_{uuid.uuid4().hex[:8]}"
     with (
         segmenter_process(namespace, log=log, **parameters) as process,
-        connect(f"{namespace}/amwi", timeout=timeout, process=process) as client,
+        connect(
+            f"{namespace}/amwi", name=name, timeout=timeout, process=process, ros_arguments=ros_arguments
+        ) as client,
     ):
         # The first start downloads the weights and compiles the engine. A start that fails ends the process.
         client.wait_until_active(timeout=3600.0)

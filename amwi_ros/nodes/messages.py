@@ -3,17 +3,17 @@
 import array
 from collections.abc import Iterable, Mapping
 
-import cv2
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
+from amwi_ros.formats.image_files import encode_jpeg
 from amwi_ros.msg import Label, Support
 
 _ENCODINGS = {("uint8", ()): "mono8", ("uint8", (3,)): "rgb8", ("uint16", ()): "mono16", ("float32", ()): "32FC1"}
 
 
-def as_bytes(values: np.ndarray) -> array.array:
+def _as_bytes(values: np.ndarray) -> array.array:
     """Return the one kind of buffer that rclpy takes without looking at each element."""
     data = array.array("B")
     data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
@@ -27,14 +27,14 @@ def image_message(pixels: np.ndarray, header: Header | None = None) -> Image:
         raise ValueError(f"no image encoding holds {pixels.dtype} of shape {pixels.shape}")
     height, width = pixels.shape[:2]
     message = Image(header=header or Header(), height=height, width=width, encoding=encoding, step=pixels[:1].nbytes)
-    message.data = as_bytes(pixels)  # the constructor would copy it once more
+    message.data = _as_bytes(pixels)  # the constructor would copy it once more
     return message
 
 
 def jpeg_message(image: np.ndarray, header: Header | None = None, quality: int = 80) -> CompressedImage:
     """Compress H×W×3 uint8 RGB as image_transport does."""
-    _, data = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
-    return CompressedImage(header=header or Header(), format="rgb8; jpeg compressed bgr8", data=as_bytes(data))
+    data = array.array("B", encode_jpeg(image, quality))
+    return CompressedImage(header=header or Header(), format="rgb8; jpeg compressed bgr8", data=data)
 
 
 def label_messages(names: Mapping[int, str]) -> list[Label]:
@@ -42,13 +42,7 @@ def label_messages(names: Mapping[int, str]) -> list[Label]:
 
 
 def label_names(labels: Iterable[Label]) -> dict[int, str]:
-    """Return the labels as value → name, or raise ValueError if a value is listed twice."""
-    names: dict[int, str] = {}
-    for label in labels:
-        if label.id in names:
-            raise ValueError(f"the mask value {label.id} is listed twice")
-        names[label.id] = label.name
-    return names
+    return {label.id: label.name for label in labels}
 
 
 def support_message(

@@ -7,7 +7,6 @@ import contextlib
 import json
 import sys
 import tempfile
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,13 +19,10 @@ from amwi_ros.cli.bag import add_stream_options, stream_of
 from amwi_ros.cli.options import add_model_options, model_options
 from amwi_ros.evaluation import ipascal
 from amwi_ros.evaluation.ipascal_bag import Bag, write_bag
-from amwi_ros.nodes.client import connect
+from amwi_ros.nodes.client import Client, connect, private_segmenter
 from amwi_ros.nodes.executable import executable
-from amwi_ros.nodes.process import segmenter_process
 from amwi_ros.nodes.replay_learner import RemoteLearner, refuse_robot
 from amwi_ros.nodes.transport import LATCHED
-
-FIRST_START_SECONDS = 3600.0  # it may download weights and compile the engine; a start that fails ends the process
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -67,6 +63,19 @@ class Progress:
                 self._logger.info(f"{caption}: {done} of {count}")
 
 
+@contextlib.contextmanager
+def _segmenter(arguments: argparse.Namespace, memory: Path) -> Iterator[Client]:
+    """Yield a client of a segmenter that has learnt nothing: a new one with `memory`, or the one that was named."""
+    connection = {"name": "replay", "timeout": arguments.timeout, "ros_arguments": sys.argv}
+    if arguments.start_segmenter:
+        with private_segmenter(memory=memory, **connection, **model_options(arguments)) as client:
+            yield client
+    else:
+        with connect(arguments.segmenter, **connection) as client:
+            refuse_robot(client)
+            yield client
+
+
 @executable
 def main() -> None:
     arguments = parse(remove_ros_args(sys.argv)[1:])
@@ -77,23 +86,9 @@ def main() -> None:
             write_bag(scratch / "bag", stream_of(arguments), arguments.order)
         bag = Bag(arguments.bag or scratch / "bag")
 
-        name, process = arguments.segmenter, None
-        if arguments.start_segmenter:
-            namespace = f"/ipascal_{uuid.uuid4().hex[:8]}"
-            name = f"{namespace}/amwi"
-            options = model_options(arguments)
-            process = stack.enter_context(segmenter_process(namespace, memory=scratch / "memory", **options))
-        client = stack.enter_context(
-            connect(name, name="replay", timeout=arguments.timeout, process=process, ros_arguments=sys.argv)
-        )
-        progress = Progress(client.node)
-        if process:
-            client.wait_until_active(FIRST_START_SECONDS)
-        else:
-            refuse_robot(client)
-
-        learner = RemoteLearner(client)
-        if not process:
+        client = stack.enter_context(_segmenter(arguments, scratch / "memory"))
+        progress, learner, options = Progress(client.node), RemoteLearner(client), model_options(arguments)
+        if not arguments.start_segmenter:
             options = {key: getattr(learner.description, key) for key in ("preset", "rule", "device")}
         report = ipascal.replay(learner, progress(bag, "iPASCAL", len(bag)), options)
         settings = {key: value for key, value in vars(arguments).items() if key not in model_options(arguments)}

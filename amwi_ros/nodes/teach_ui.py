@@ -17,7 +17,7 @@ from rclpy.node import Node
 
 from amwi_ros.nodes.client import Client
 from amwi_ros.nodes.executable import executable
-from amwi_ros.nodes.messages import label_names, support_message
+from amwi_ros.nodes.messages import label_names
 from amwi_ros.nodes.teach_ui_feed import Feed
 from amwi_ros.nodes.transport import ros_context, spinning
 from amwi_ros.ui.robot import Status, Thumbnail
@@ -68,9 +68,7 @@ class RosRobot:
         return found.mask, found.classes
 
     def teach(self, image: np.ndarray, mask: np.ndarray, labels: Mapping[int, str], lesson_id: str) -> None:
-        result = self._client.call("teach", support=support_message(image, mask, labels, lesson_id)).result
-        if not result.accepted:
-            raise ValueError(result.message)
+        self._client.teach_by_service(image, mask, labels, lesson_id)
 
     def lessons(self, name: str, limit: int) -> tuple[int, list[Thumbnail]]:
         page = self._client.call("list_lessons", name=name, limit=limit, thumbnail_size=THUMBNAIL_SIZE)

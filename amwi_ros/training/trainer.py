@@ -17,7 +17,8 @@ from amwi_ros.model.finetuning import cross_entropy
 from amwi_ros.model.paper import masked_means
 from amwi_ros.model.paper_head import summed_logits, unit_filters
 from amwi_ros.model.presets import Preset
-from amwi_ros.model.vgg import Vgg, has_bfloat16
+from amwi_ros.model.processor import has_bfloat16
+from amwi_ros.model.vgg import Vgg
 from amwi_ros.model.vgg_network import WIDTHS, VggNetwork, fit_image, imagenet_tensors
 from amwi_ros.model.vgg_weights import BaseWeights, write_weights
 from amwi_ros.training.base_set import BaseSet

@@ -13,12 +13,14 @@ import numpy as np
 from cachetools import LRUCache
 
 from amwi_ros import limits
-from amwi_ros.formats.drawing import class_colour, overlay
+from amwi_ros.formats.drawing import class_colour, overlay, scaled_size
+from amwi_ros.formats.image_files import encode_jpeg
 from amwi_ros.memory.names import name_key
 from amwi_ros.ui.robot import Robot
 from amwi_ros.ui.sketch import ON, field, read_sketch
 
 SHOWN_SIDE = 1280  # a larger frame is shown and previewed at this size, but taught whole
+JPEG_QUALITY = 85
 THUMBNAILS = 8
 
 
@@ -86,17 +88,13 @@ class Desk:
 
 def _shrunk(image: np.ndarray) -> np.ndarray:
     scale = SHOWN_SIDE / max(image.shape[:2])
-    if scale >= 1:
-        return image
-    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    return image if scale >= 1 else cv2.resize(image, scaled_size(image, scale))
 
 
 def _picture(image: np.ndarray, mask: np.ndarray | None) -> str:
     if mask is not None:
         image = overlay(image, cv2.resize(mask, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
-    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 85))
-    return _data_url(jpeg.tobytes())
+    return _data_url(encode_jpeg(image, JPEG_QUALITY))
 
 
 def _data_url(jpeg: bytes) -> str:

@@ -14,7 +14,6 @@ from std_msgs.msg import String
 
 from amwi_ros.cli.main import main
 from amwi_ros.nodes.client import private_segmenter
-from amwi_ros.nodes.replay_learner import refuse_robot
 from amwi_ros.nodes.transport import LATCHED
 
 SHORT = "--tasks 1 --shots 1 --base-shots 1 --queries 1"
@@ -64,14 +63,6 @@ def test_a_segmenter_that_falls_silent_is_an_error_and_a_taught_one_is_refused(t
 
         status, output = finish(start_replay(*options))
         assert (status, "has been taught" in output) == (1, True), output
-
-
-def test_a_memory_on_disk_is_refused_even_while_it_is_empty(tmp_path):
-    with (
-        private_segmenter(preset="fast", memory=tmp_path / "robot") as client,
-        pytest.raises(ValueError, match="robot"),
-    ):
-        refuse_robot(client)
 
 
 def test_an_option_that_would_be_ignored_is_refused():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from amwi_ros.formats.drawing import CLASS_COLOURS, GAP, OPACITY, VOC_PALETTE, class_colour, overlay, sheet
+from amwi_ros.formats.drawing import CLASS_COLOURS, GAP, OPACITY, VOC_PALETTE, class_colour, overlay, sheet, thumbnail
 from amwi_ros.formats.image_files import read_image, read_mask, write_palette_mask
 
 
@@ -31,6 +31,16 @@ def test_sheet_puts_each_image_in_its_cell():
     page = sheet([[red, blue], [blue]], cell=(40, 30))
     centres = page[GAP + 15 :: 30 + GAP, GAP + 20 :: 40 + GAP]
     assert centres.tolist() == [[[255, 0, 0], [0, 0, 255]], [[0, 0, 255], [255, 255, 255]]]
+
+
+@pytest.mark.parametrize("scale", [0.1, 0.23, 0.7, 1.5])
+def test_a_thumbnail_loses_no_thin_stroke(scale):
+    for column in range(20, 40):
+        mask = np.zeros((40, 100), np.uint8)
+        mask[:, column] = 3
+        small = thumbnail(np.zeros((40, 100, 3), np.uint8), mask, scale)
+        assert small.shape == (round(40 * scale), round(100 * scale), 3)
+        assert (small == CLASS_COLOURS[3]).all(2).any(1).all()
 
 
 def test_a_palette_mask_keeps_its_ids_and_shows_their_colours(tmp_path):

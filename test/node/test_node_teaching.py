@@ -24,6 +24,7 @@ from amwi_ros import limits
 from amwi_ros.formats.drawing import class_colour
 from amwi_ros.formats.ros_image import decode_image, decode_mask
 from amwi_ros.nodes.messages import image_message, jpeg_message, label_names, stamp_of, support_message
+from amwi_ros.nodes.replay_learner import refuse_robot
 from amwi_ros.nodes.transport import LATCHED, SUPPORTS
 
 
@@ -231,6 +232,11 @@ def test_the_default_memory_is_a_file_under_ros_home_named_for_the_node(client):
     expected = client.home / "amwi" / client.namespace[1:] / "amwi.sqlite"
     assert client.call("describe").memory == str(expected)
     assert expected.is_file() and str(expected) in client.log()
+
+
+def test_a_benchmark_refuses_a_memory_on_disk_even_while_it_is_empty(client):
+    with pytest.raises(ValueError, match=f"keeps its lessons in {client.home}"):
+        refuse_robot(client)
 
 
 def test_two_nodes_learn_from_one_support_topic_and_remember_after_a_restart(client, tmp_path):

@@ -72,17 +72,11 @@ def test_ten_naive_steps_learn_what_one_does_not():
     assert scores[1] > max(scores[0], 0.6)
 
 
-def test_the_node_runs_the_preset(tmp_path):
+def test_the_node_runs_the_preset():
     pytest.importorskip("rclpy", reason="ROS 2 is not installed")
     from amwi_ros.formats.ros_image import decode_mask
-    from amwi_ros.nodes.client import connect
-    from amwi_ros.nodes.process import segmenter_process
+    from amwi_ros.nodes.client import private_segmenter
 
-    namespace = f"/paper_{np.random.default_rng().integers(2**31)}"
-    with (
-        segmenter_process(namespace, preset="paper", environment={"ROS_HOME": str(tmp_path)}) as process,
-        connect(f"{namespace}/amwi", timeout=180, process=process) as client,
-    ):
-        client.wait_until_active(timeout=600)
+    with private_segmenter(preset="paper", timeout=180) as client:
         head = client.teach(PHOTO, HEAD.astype(np.uint8), {1: "head"}).labels[0].id
         assert overlap(decode_mask(client.send_frame(MIRRORED)) == head, HEAD[:, ::-1]) > 0.5

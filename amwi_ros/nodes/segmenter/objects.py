@@ -11,6 +11,7 @@ from geometry_msgs.msg import Point
 from sensor_msgs.msg import RegionOfInterest
 
 from amwi_ros import limits
+from amwi_ros.formats.masks import values_in
 from amwi_ros.msg import Object
 from amwi_ros.nodes.segmenter.depth import Surface
 
@@ -30,8 +31,8 @@ class _Region(NamedTuple):
 
 def find_objects(found: Segmentation, min_area: int, surface: Surface | None = None) -> list[Object]:
     """Return the 8-connected regions of each class, largest first."""
-    present = np.flatnonzero(cv2.calcHist([found.mask], [0], None, [256], [0, 256]).ravel()[1:]) + 1
-    regions = [region for class_id in present.tolist() for region in _regions(found.mask, class_id, min_area)]
+    present = sorted(values_in(found.mask) - {0})
+    regions = [region for class_id in present for region in _regions(found.mask, class_id, min_area)]
     regions.sort(key=lambda region: -region.area)
     return [_describe(region, found, surface) for region in regions[: limits.MAX_OBJECTS]]
 

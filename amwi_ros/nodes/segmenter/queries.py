@@ -5,15 +5,14 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-import cv2
-import numpy as np
 from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 from amwi_ros import limits, srv
-from amwi_ros.formats.drawing import overlay
+from amwi_ros.formats.drawing import thumbnail
+from amwi_ros.formats.masks import translate
 from amwi_ros.formats.ros_image import decode_image
 from amwi_ros.memory.names import name_key
 from amwi_ros.msg import LessonInfo
@@ -91,12 +90,5 @@ def _thumbnail(segmenter: Segmenter, lesson_id: str, size: int) -> CompressedIma
     except ValueError:  # undone since it was listed
         return CompressedImage()
     ids = {name: class_id for class_id, name in segmenter.classes.items()}
-    table = np.zeros(256, np.uint8)
-    table[list(lesson.labels)] = [ids.get(name, 0) for name in lesson.labels.values()]
-    height, width = lesson.mask.shape
-    scale = min(1.0, size / max(height, width))
-    shape = (max(1, round(width * scale)), max(1, round(height * scale)))
-    # Thickened first, or a thin stroke would fall between the thumbnail's pixels.
-    marks = cv2.dilate(cv2.LUT(lesson.mask, table), np.ones((round(1 / scale),) * 2, np.uint8))
-    small = cv2.resize(lesson.image, shape, interpolation=cv2.INTER_AREA)
-    return jpeg_message(overlay(small, cv2.resize(marks, shape, interpolation=cv2.INTER_NEAREST)))
+    marks = translate(lesson.mask, {value: ids.get(name, 0) for value, name in lesson.labels.items()})
+    return jpeg_message(thumbnail(lesson.image, marks, min(1.0, size / max(marks.shape))))
