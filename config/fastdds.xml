@@ -22,6 +22,12 @@
         <transport_id>amwi_udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- A newcomer often misses the answer to its greeting, and waits for the next announcement: by default, 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>1</sec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
   <data_writer profile_name="amwi_writer" is_default_profile="true">
