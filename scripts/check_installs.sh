@@ -9,6 +9,7 @@ base=${VIRTUAL_ENV:?start this through ./run}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export PYTHONPYCACHEPREFIX=$scratch/bytecode
 
 python - <<'END'
 import numpy as np

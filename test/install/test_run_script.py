@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,14 @@ def test_the_checks_all_run_and_any_one_fails_the_whole(run, failing):
     ended = run("test", failing=failing)
     assert ended.returncode == bool(failing)
     assert ended.stdout.endswith("ruff check .\nruff format --check .\nmypy \npython -m pytest\n")
+
+
+def test_commands_keep_bytecode_in_the_environment_even_where_it_is_turned_off(run, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    (run.project / "library.py").touch()
+    assert run(sys.executable, "-c", f"import sys; sys.path[0] = {str(run.project)!r}; import library").returncode == 0
+    [compiled] = run.project.rglob("library.*.pyc")
+    assert compiled.is_relative_to(run.project / ".venv-no-ros")
 
 
 def test_without_ros_it_says_so(run):

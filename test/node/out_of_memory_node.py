@@ -5,7 +5,7 @@ import sys
 import torch
 
 from amwi_ros import Segmenter
-from amwi_ros.nodes.segmenter import main
+from amwi_ros.nodes.segmenter import health, main
 
 
 def short_of_memory(method):
@@ -18,4 +18,5 @@ def short_of_memory(method):
 
 
 Segmenter.segment, Segmenter.teach = short_of_memory(Segmenter.segment), short_of_memory(Segmenter.teach)
+health.QUIET_SECONDS = 1.0  # that an error stays in sight after it has passed
 sys.exit(main())
