@@ -39,6 +39,7 @@ setup(
         "torch>=2.5",
         "torchvision>=0.20",
         "tqdm>=4.66",
+        "transformers>=5",
         "yarl>=1.9",
         "zstandard>=0.22",
     ],

@@ -15,8 +15,7 @@ from amwi_ros.memory.keeper import Keeper, Snapshot
 from amwi_ros.memory.learner import Progress
 from amwi_ros.memory.lesson import Labels, Lesson, LessonInfo, Receipt, check_image, check_lesson
 from amwi_ros.memory.store import Store
-from amwi_ros.model.backbones import load_backbone
-from amwi_ros.model.feature_cache import CachedBackbone
+from amwi_ros.model.backbones import equip, load_backbone
 from amwi_ros.model.presets import choose_preset
 from amwi_ros.model.recent_features import RecentFeatures
 
@@ -71,7 +70,7 @@ class Segmenter:
             store = Store(memory, read_only=read_only, spill=self._spill)
             on_failure.callback(store.close)
             backbone = load_backbone(self._settings, device, engine, threads)
-            self._backbone = RecentFeatures(CachedBackbone(backbone) if cache_features else backbone)
+            self._backbone = RecentFeatures(equip(backbone, self._settings, cache_features))
             self._attach(Keeper(store, self._settings, self._backbone, progress))
             on_failure.pop_all()
 

@@ -7,9 +7,12 @@ import torch
 
 from amwi_ros.model.dino import Dino
 from amwi_ros.model.engines import Engine
+from amwi_ros.model.feature_cache import CachedBackbone
 from amwi_ros.model.interfaces import Backbone
+from amwi_ros.model.outlining import Outlining
 from amwi_ros.model.presets import ENGINES, VGG16, Preset
 from amwi_ros.model.processor import limit_threads
+from amwi_ros.model.sam import load_sam
 from amwi_ros.model.vgg import Vgg
 
 
@@ -41,6 +44,18 @@ def load_backbone(preset: Preset, device: str = "auto", engine: str = "auto", th
     if preset.weights:
         raise ValueError(f"weights from `amwi train` are for the preset 'paper', not for {preset.network}")
     return Dino(_shared_engine(preset.network, place, engine, threads), preset.patches)
+
+
+def equip(backbone: Backbone, preset: Preset, cache_features: bool = False) -> Backbone:
+    """Add the outlines that the preset has, and put a cache on disk in front of each network if that is wanted."""
+
+    def cached(network: Backbone) -> Backbone:
+        return CachedBackbone(network) if cache_features else network
+
+    if not (preset.outlined and preset.rule == "whitened"):
+        return cached(backbone)
+    sam = load_sam(backbone.device)
+    return Outlining(cached(backbone), sam, cached(sam))
 
 
 @functools.lru_cache(maxsize=3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -26,7 +27,8 @@ class Features(NamedTuple):
     """What a backbone saw. Every tensor covers the whole image, edge to edge."""
 
     pixels: torch.Tensor  # 3×H×W uint8 RGB: the image at the size that the network took
-    maps: tuple[torch.Tensor, ...]  # each h×w×d float32, one a resolution, coarsest first
+    maps: tuple[torch.Tensor, ...]  # each h×w×d floats, one a resolution, coarsest first
+    outline: Callable[[torch.Tensor], torch.Tensor] | None = None  # fits classes×h×w logits to the image's edges
 
 
 class Backbone(Protocol):

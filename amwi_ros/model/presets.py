@@ -19,6 +19,7 @@ class Preset:
     alpha: float | None = None  # how far a lesson moves a known class; None leaves it to the rule
     finetune_steps: int = 0
     weights: str | None = None  # a file from `amwi train`
+    outlined: bool = False  # whether SAM 2 redraws the edges of what the whitened rule finds
 
 
 DINOV2_SMALL = "vit_small_patch14_reg4_dinov2.lvd142m"
@@ -28,7 +29,7 @@ VGG16 = "vgg16.tv_in1k"
 PRESETS = {
     "default": Preset(DINOV2_SMALL, patches=768),
     "fast": Preset(DINOV2_SMALL, patches=300),
-    "accurate": Preset(DINOV2_BASE, patches=1452),
+    "accurate": Preset(DINOV2_BASE, patches=1452, outlined=True),
     "paper": Preset(VGG16, patches=3072, rule="paper"),
 }
 

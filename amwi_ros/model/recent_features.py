@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -23,9 +22,6 @@ class RecentFeatures:
         self._recent: list[tuple[np.ndarray, Features]] = []  # replaced, never changed, so threads need no lock
         self._thread = threading.local()
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._backbone, name)
-
     @contextlib.contextmanager
     def remembering(self) -> Iterator[None]:
         self._thread.remembers = True
@@ -38,6 +34,6 @@ class RecentFeatures:
         if not getattr(self._thread, "remembers", False):
             return self._backbone(image)
         seen = next((pair for pair in self._recent if np.array_equal(pair[0], image)), None)
-        seen = seen or (image.copy(), self._backbone(image))
+        seen = seen or (own := image.copy(), self._backbone(own))  # features may look at their image later
         self._recent = [seen, *(pair for pair in self._recent if pair is not seen)][:KEPT]
         return seen[1]

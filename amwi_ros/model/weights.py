@@ -10,18 +10,22 @@ logger = logging.getLogger(__name__)
 
 def weights_file(network: str) -> str:
     """Return the path of a timm network's weights, or raise OSError if they are not here and cannot be fetched."""
+    return hub_file(f"timm/{network}")
+
+
+def hub_file(repository: str) -> str:
     import huggingface_hub
 
-    place = (f"timm/{network}", "model.safetensors")
+    place = (repository, "model.safetensors")
     cached = huggingface_hub.try_to_load_from_cache(*place)
     if isinstance(cached, str):
         return cached
-    logger.info("Downloading the weights of %s, once", network)
+    logger.info("Downloading the weights of %s, once", repository)
     try:
         return huggingface_hub.hf_hub_download(*place)
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise OSError(
-            f"the weights of {network} are not on this machine, and fetching them failed; "
+            f"the weights of {repository} are not on this machine, and fetching them failed; "
             f"run `amwi download` where there is a network ({error})"
         ) from error
 

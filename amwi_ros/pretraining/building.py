@@ -21,17 +21,15 @@ from amwi_ros.pretraining.fitting import fit_networks
 from amwi_ros.pretraining.gathering import gather_prior
 from amwi_ros.pretraining.scenes import Scene
 
-# For each network, a preset that has it, the patches that it is run at, and the size of its bank.
-PRIORS = {"default": (768, 6144), "accurate": (768, 6144), "paper": (1728, 3072)}
-MEMORIES = {"photos": 1500, "table": 28, "patchwork": 28}  # drawn from each world of that kind
-STEPS = 2400
+PRIORS = {"default": 768, "accurate": 768, "paper": 1728}  # a preset of each network, and the patches to run it at
+MEMORIES = {"photos": 1500, "table": 22, "patchwork": 22}  # drawn from each world of that kind
+STEPS = 6000
 
 
 def build_prior(name: str, photos: Sequence[Scene], folder: Path, seed: int) -> Path:
     """Write the prior of that preset's network. It uses no label."""
-    patches, bank = PRIORS[name]
-    preset = replace(PRESETS[name], patches=patches)
-    tensors = gather_prior(CachedBackbone(load_backbone(preset, "cpu")), [photo.image for photo in photos], bank, seed)
+    preset = replace(PRESETS[name], patches=PRIORS[name])
+    tensors = gather_prior(CachedBackbone(load_backbone(preset, "cpu")), [photo.image for photo in photos], seed)
     safetensors.torch.save_file(tensors, path := prior_file(preset.network, folder))
     return path
 

@@ -19,7 +19,7 @@ VOC_CLASSES = {
     *("horse", "motorcycle", "person", "potted plant", "sheep", "couch", "train", "tv"),
 }
 LEAST_PIXELS = 900  # of a class in a photo, for other views of it to be made
-VIEWS, TABLES, PATCHWORKS = 3, 20, 8
+VIEWS, TABLES, PATCHWORKS = 3, 36, 8
 
 
 @dataclass(frozen=True)

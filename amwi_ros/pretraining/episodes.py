@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from amwi_ros.evaluation.dataset import VOID
 from amwi_ros.evaluation.strokes import draw_strokes
+from amwi_ros.memory.lesson import VOID
 from amwi_ros.model.interfaces import OTHER, UNLABELLED, Backbone, Example, Features
 from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.filters import solve_class, solve_joint
-from amwi_ros.model.whitening.moments import ABSENT, INSIDE, Moments, pool_lesson
+from amwi_ros.model.whitening.moments import ABSENT, INSIDE, OUTSIDE, Moments, corrected, pool_lesson
+from amwi_ros.model.whitening.presence import FEW_CELLS, strongest
 from amwi_ros.model.whitening.prior import Prior, cells_of
 from amwi_ros.pretraining.corpus import World
 from amwi_ros.pretraining.scenes import Scene, lesson_target
@@ -24,6 +26,8 @@ from amwi_ros.pretraining.scenes import Scene, lesson_target
 SHOTS = (1, 1, 1, 1, 2, 3, 5, 5, 8, 16)
 STROKES = 0.14  # the share of lessons that are a few strokes
 CLASSES = (1, 1, 1, 1, 2, 3, 5, 10)
+MISLEADING = -0.3  # an absent class that answers less is dropped before the decoder, which need not learn of it
+WELL_SEEN = 0.05  # of a photo. A smaller instance of a class is mostly a speck that no filter finds
 
 
 class Case(NamedTuple):
@@ -33,6 +37,7 @@ class Case(NamedTuple):
     traits: torch.Tensor
     class_id: int
     kind: str  # the world's, or for photos: "same" things as the lessons, "other" things of the class, or "absent"
+    weight: float  # how often it is drawn, among those of its kind
 
 
 @dataclass
@@ -77,23 +82,26 @@ class Recorder:
         tried = {index for class_id in ids[:4] for index in self._draw_queries(class_id, taught[class_id], count)}
         tried |= set(random.choice(len(self._world.scenes), 5 if self._world.kind == "photos" else 2).tolist())
         background = self._background(ids) if random.random() < 0.2 else None
+        # The prior holds these very photos, as it never will a robot's.
+        shown = [self._world.scenes[index] for index in itertools.chain(tried, *taught.values())]
+        prior = self._prior.without({source for scene in shown for source in (scene.source, *scene.borrowed)})
         insides, solved = [], []
         for class_id, lessons in taught.items():
             inside, outside = self._moments(class_id, lessons, sorted(tried))
             insides.append(inside)
-            solved.append(solve_class(inside, outside, background, self._prior))
-        bank = FilterBank(
-            solved, solve_joint([*insides, background] if background else insides, self._prior), self._prior
-        )
+            solved.append(solve_class(inside, outside, background, prior))
+        bank = FilterBank(solved, solve_joint(insides, background, prior), prior)
         for index in sorted(tried):
             scene, (cells, fine, bins) = self._world.scenes[index], self._seen(index)
             evidence = bank(cells, bins)
             query = self._queries.setdefault(index, Query(scene, fine, evidence.looks.clone()))
-            strongest = evidence.maps[..., 0].amax((1, 2)).argsort(descending=True).tolist()
-            for rank, row in enumerate(strongest):
-                kind = self._kind(index, ids[row], taught[ids[row]])
-                if rank < 2 or index in self._showing[ids[row]]:  # of the absent, keep those that might mislead
-                    query.cases.append(Case(evidence.maps[row].half(), evidence.traits[row], ids[row], kind))
+            answers = strongest(evidence, FEW_CELLS)
+            for rank, row in enumerate(answers.argsort(descending=True).tolist()):
+                class_id = ids[row]
+                kind = self._kind(index, class_id, taught[class_id])
+                if index in self._showing[class_id] or (rank < 2 and (kind != "absent" or answers[row] > MISLEADING)):
+                    weight = 0.1 + min(1, np.mean(scene.labels == class_id) / WELL_SEEN) if kind == "other" else 1
+                    query.cases.append(Case(evidence.maps[row].half(), evidence.traits[row], class_id, kind, weight))
 
     def _draw_lessons(self, class_id: int, shots: int) -> list[int]:
         """Draw from as many sources as can be, but keep one back to be tried on."""
@@ -124,8 +132,8 @@ class Recorder:
         if self._random.random() < 0.2:  # "none here", on scenes that will be tried and on others
             scenes = self._without([class_id], [*tried, *self._random.choice(len(self._world.scenes), 4).tolist()])
             pooled += [self._pooled(index, None) for index in scenes[: self._random.choice([1, 1, 3, 8])]]
-        outsides = [sums for sides in pooled for side, sums in sides.items() if side != INSIDE]
-        return _summed([sides[INSIDE] for sides in pooled if INSIDE in sides]), _summed(outsides) if outsides else None
+        inside, outside, absent = ([own[side] for own in pooled if side in own] for side in (INSIDE, OUTSIDE, ABSENT))
+        return _summed(inside), corrected(_summed(outside) if outside else None, _summed(absent) if absent else None)
 
     def _background(self, ids: list[int]) -> Moments | None:
         scenes = self._without(ids, self._random.choice(len(self._world.scenes), self._random.choice([3, 30])).tolist())

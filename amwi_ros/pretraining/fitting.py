@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 import cv2
@@ -13,13 +13,13 @@ from torch.nn import functional
 from tqdm import trange
 
 from amwi_ros.model.interfaces import UNLABELLED
-from amwi_ros.model.whitening.evidence import Evidence
-from amwi_ros.model.whitening.filters import FILTERS, RIDGES
+from amwi_ros.model.whitening.evidence import JOINT, Evidence
+from amwi_ros.model.whitening.filters import FILTERS, REGRESSIONS
 from amwi_ros.model.whitening.head import Networks
 from amwi_ros.model.whitening.presence import BIAS
 from amwi_ros.pretraining.episodes import Case, Query
 
-DECODER_MIX = {"other": 0.36, "same": 0.14, "absent": 0.22, "table": 0.22, "patchwork": 0.06}
+DECODER_MIX = {"other": 0.38, "same": 0.16, "absent": 0.12, "table": 0.29, "patchwork": 0.05}
 UPSAMPLER_MIX = {"other": 0.2, "same": 0.4, "absent": 0.0, "table": 0.32, "patchwork": 0.08}
 SCENES_A_STEP = 2
 
@@ -28,9 +28,13 @@ class Cases:
     """Draws cases of one scene at a time, so that they share its affinities, in a given mix of kinds."""
 
     def __init__(self, queries: Sequence[Query], mix: Mapping[str, float], random: np.random.Generator) -> None:
-        counts = Counter(case.kind for query in queries for case in query.cases)
+        totals: dict[str, float] = defaultdict(float)
+        for case in (case for query in queries for case in query.cases):
+            totals[case.kind] += case.weight
         self._queries, self._random = queries, random
-        self._weights = [np.array([mix[case.kind] / counts[case.kind] for case in query.cases]) for query in queries]
+        self._weights = [
+            np.array([mix[case.kind] * case.weight / totals[case.kind] for case in query.cases]) for query in queries
+        ]
         self._totals = np.array([weights.sum() for weights in self._weights])
 
     def draw(self, count: int) -> tuple[Query, list[Case], Evidence]:
@@ -59,16 +63,16 @@ def fit_networks(queries: Sequence[Query], steps: int, seed: int) -> Networks:
         return _loss(networks.upsampler(logits, query.fine), query, cases)
 
     _descend(networks.decoder, decoder_loss, steps, "decoder")
-    _descend(networks.upsampler, upsampler_loss, steps // 2, "upsampler")
+    _descend(networks.upsampler, upsampler_loss, steps // 3, "upsampler")
     return networks
 
 
 def _with_random_gain(evidence: Evidence) -> Evidence:
     """Scale each class's responses, since how strongly a class answers varies more in the world than in 128 photos."""
     maps = evidence.maps.clone()
-    gain = (0.15 * torch.randn(len(maps), 1, 1, 1)).exp()
-    maps[..., : len(RIDGES)] = (maps[..., : len(RIDGES)] + 1) * gain - 1
-    maps[..., [*range(len(RIDGES), FILTERS), FILTERS + 1]] *= gain
+    gain = (0.2 * torch.randn(len(maps), 1, 1, 1)).exp()
+    maps[..., :REGRESSIONS] = (maps[..., :REGRESSIONS] + 1) * gain - 1
+    maps[..., [*range(REGRESSIONS, FILTERS), JOINT]] *= gain
     return evidence._replace(maps=maps)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,10 +21,18 @@ class Scene:
     image: np.ndarray  # H×W×3 uint8 RGB
     labels: np.ndarray  # H×W int16: a class id from 1, OTHER or UNLABELLED
     source: int  # scenes with one source show the same things
+    borrowed: tuple[int, ...] = ()  # other sources that it shows parts of
 
     def classes(self, least_pixels: int = 1) -> list[int]:
         counts = np.bincount(self.labels[self.labels > 0])
         return np.flatnonzero(counts >= least_pixels).tolist()
+
+
+class Piece(NamedTuple):
+    """A thing cut out of a scene."""
+
+    pixels: np.ndarray  # H×W×4 uint8 RGBA
+    source: int
 
 
 def fitted(scene: Scene) -> Scene:
@@ -53,27 +62,26 @@ def another_view(scene: Scene, class_id: int | None, random: np.random.Generator
     return Scene(_relit(image, random), labels, scene.source)
 
 
-def cut_outs(scenes: Sequence[Scene], least_pixels: int = 1500) -> list[np.ndarray]:
-    """Return the largest piece of each class in each scene, as RGBA."""
+def cut_outs(scenes: Sequence[Scene], least_pixels: int = 1500) -> list[Piece]:
+    """Return the largest piece of each class in each scene."""
     pieces = []
     for scene in scenes:
         for class_id in scene.classes(least_pixels):
             piece = _largest_piece(scene.labels == class_id)
             left, top, across, down = cv2.boundingRect(piece.view(np.uint8))
             if piece.sum() >= max(least_pixels, 0.25 * max(across, down) ** 2):
-                pieces.append(
-                    np.dstack([scene.image, 255 * piece.view(np.uint8)])[top : top + down, left : left + across]
-                )
+                pixels = np.dstack([scene.image, 255 * piece.view(np.uint8)])
+                pieces.append(Piece(pixels[top : top + down, left : left + across], scene.source))
     return pieces
 
 
 def cluttered_table(
-    backdrop: Scene, pieces: Sequence[np.ndarray], classes: int, frames: int, random: np.random.Generator
+    backdrop: Scene, pieces: Sequence[Piece], classes: int, frames: int, random: np.random.Generator
 ) -> list[Scene]:
     """Return views of one backdrop strewn with small things: `classes` of them marked, and twice as many not."""
     chosen = [pieces[index] for index in random.choice(len(pieces), 3 * classes, replace=False)]
     sizes = random.uniform(28, 75, len(chosen)) * random.uniform(0.8, 1.3)
-    scenes = []
+    scenes, borrowed = [], tuple(piece.source for piece in chosen)
     for _ in range(frames):
         image = another_view(backdrop, None, random).image
         labels = np.full((HEIGHT, WIDTH), OTHER, np.int16)
@@ -82,11 +90,11 @@ def cluttered_table(
             if random.random() < 0.15:
                 continue
             place = heap + random.uniform(-0.33, 0.33, 2) * [WIDTH, HEIGHT]
-            layer = _placed(chosen[index], sizes[index], place, random)
+            layer = _placed(chosen[index].pixels, sizes[index], place, random)
             opacity = layer[..., 3].astype(np.float32) / 255
             image = cv2.blendLinear(_relit(layer[..., :3], random), image, opacity, 1 - opacity)
             labels[opacity > 0.5] = index + 1 if index < classes else OTHER
-        scenes.append(Scene(_relit(cv2.GaussianBlur(image, (0, 0), 0.6), random), labels, backdrop.source))
+        scenes.append(Scene(_relit(cv2.GaussianBlur(image, (0, 0), 0.6), random), labels, backdrop.source, borrowed))
     return scenes
 
 
@@ -101,7 +109,7 @@ def patchwork(photos: Sequence[Scene], classes: int, frames: int, random: np.ran
         )
         corners.append(Scene(image[rows, columns], photos[index].labels[rows, columns], photos[index].source))
     grid = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
-    scenes = []
+    scenes, (source, *borrowed) = [], (corner.source for corner in corners)
     for _ in range(frames):
         shown = random.choice(len(corners), random.integers(2, 5), replace=False)
         slopes = random.normal(size=(len(shown), 2)) / 100
@@ -110,7 +118,7 @@ def patchwork(photos: Sequence[Scene], classes: int, frames: int, random: np.ran
         fills = np.stack([another_view(corners[index], None, random).image for index in shown])
         image = np.take_along_axis(fills, owner[None, ..., None], 0)[0]
         labels = np.where(shown < classes, shown + 1, OTHER).astype(np.int16)[owner]
-        scenes.append(Scene(cv2.GaussianBlur(image, (0, 0), 0.6), labels, corners[0].source))
+        scenes.append(Scene(cv2.GaussianBlur(image, (0, 0), 0.6), labels, source, tuple(borrowed)))
     return scenes
 
 

@@ -35,7 +35,7 @@ def test_a_seed_gives_the_same_networks_and_they_load(photos, tmp_path, monkeypa
     monkeypatch.setattr(building, "MEMORIES", {"photos": 2, "patchwork": 1})
     monkeypatch.setattr(building, "STEPS", 4)
     few = [photo for photo in photos if photo.classes(corpus.LEAST_PIXELS)][:5]
-    building.build_prior("default", few, tmp_path, seed=1)
+    building.build_prior("default", photos[: few[-1].source + 3], tmp_path, seed=1)
     first, second = (safetensors.torch.load(building.build_networks(few, tmp_path, 1).read_bytes()) for _ in range(2))
     Networks().load_state_dict(first)
     assert all(torch.equal(first[name], second[name]) and first[name].isfinite().all() for name in first)

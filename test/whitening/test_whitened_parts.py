@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,12 +54,22 @@ def test_filters_are_those_of_least_squares_on_the_patches_themselves():
 
     ridge = RIDGES[0]
     cells = Noise()(lesson.image).maps[0].flatten(0, 1)
-    patches, bank, on = prior.embed(cells).numpy(), prior.bank.numpy(), np.eye(4, dtype=bool).ravel()
-    kept = bank[np.argsort(-bank @ patches[on].mean(0))[round(ridge.pruned * len(bank)) :]]
-    groups = [(patches[on], 1, 1 / 4), (patches[~on], -1, ridge.outside / 12), (kept, -1, ridge.generic / len(bank))]
-    groups.append((np.eye(WIDTH)[:-1], 0, ridge.penalty))
+    patches, on = prior.embed(cells).numpy(), np.eye(4, dtype=bool).ravel()
+    regions, shares = prior.regions.numpy(), prior.shares.numpy()
+    order = np.argsort(-regions @ patches[on].mean(0))
+    kept = order[shares[order].cumsum() >= ridge.pruned]
+    spread = safetensors.numpy.load_file(prior_file(PRESET.network))["spread"].T  # of cells about their regions' means
+    groups = [
+        (patches[on], 1, 1 / 4),
+        (patches[~on], -1, ridge.outside / 12),
+        (regions[kept], -1, ridge.generic * shares[kept, None]),
+        (np.pad(spread.astype(float), ((0, 0), (0, 1))), 0, ridge.generic),
+        (np.eye(WIDTH)[:-1], 0, ridge.penalty),
+    ]
     rows = np.concatenate([np.sqrt(weight) * rows for rows, _, weight in groups])
-    targets = np.concatenate([np.full(len(rows), np.sqrt(weight) * target) for rows, target, weight in groups])
+    targets = np.concatenate([np.sqrt(weight) * np.full((len(rows), 1), target) for rows, target, weight in groups])[
+        :, 0
+    ]
     expected = patches @ np.linalg.lstsq(rows, targets, rcond=None)[0]
     assert cells @ solved.filters[:-1, 0] + solved.filters[-1, 0] == pytest.approx(expected, abs=2e-3)
 
@@ -123,6 +134,25 @@ def test_one_pixel_keeps_its_area_on_the_grid_and_stays_in_the_close_up(height, 
     view = close_up(Example(np.dstack([target.astype(np.uint8)] * 3), target, (4,)))
     assert np.array_equal(view.image[..., 0] == 4, view.target == 4)
     assert (view.target == 4).sum() == 1
+
+
+def test_a_stroke_that_adds_little_leaves_the_close_up_as_it_was():
+    image = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+    windows = set()
+    for reach in range(120, 140):
+        target = np.full((480, 640), UNLABELLED, np.int16)
+        target[200:260, 300 : 300 + reach] = 1
+        windows.add(close_up(Example(image, target, (1,))).image.tobytes())
+    assert len(windows) <= 2
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.data())
+def test_the_close_up_holds_all_that_is_marked(height, width, data):
+    target = np.full((height, width), OTHER, np.int16)
+    for _ in range(2):
+        target[data.draw(st.integers(0, height - 1)), data.draw(st.integers(0, width - 1))] = 4
+    view = close_up(Example(np.zeros((height, width, 3), np.uint8), target, (4,)))
+    assert (view.target == 4).sum() == (target == 4).sum()
 
 
 def test_every_preset_has_a_prior_and_all_fits_in_8_mb():

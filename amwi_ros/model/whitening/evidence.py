@@ -12,15 +12,13 @@ from amwi_ros.model.whitening.filters import FILTERS, ClassFilters
 from amwi_ros.model.whitening.prior import Prior
 
 LOOKS = 64  # principal components by which a frame's cells are compared with each other
-MAPS = FILTERS + 3
+COLOUR, JOINT, RIVAL, MAPS = range(FILTERS, FILTERS + 4)  # the maps that follow a class's own filters, and the count
 
 
 class Evidence(NamedTuple):
     """All that the decoder is told. Nothing in it says which class is which."""
 
-    maps: (
-        torch.Tensor
-    )  # classes×h×w×MAPS: the class's filters, its colour filter, its joint filter and its best rival's
+    maps: torch.Tensor  # classes×h×w×MAPS
     traits: torch.Tensor  # classes×TRAITS
     looks: torch.Tensor  # cells×LOOKS
 
@@ -33,6 +31,7 @@ class FilterBank:
 
     def __init__(self, classes: Sequence[ClassFilters], joint: torch.Tensor, prior: Prior) -> None:
         """`joint` has a column for each class, and may have one more for the background."""
+        self.knows_background = joint.shape[1] > len(classes)
         looks = torch.cat([prior.axes, prior.offset[None]])[:, :LOOKS]
         weights = torch.cat([looks, *(solved.filters for solved in classes), joint], 1)
         self._weights, self._bias = weights[:-1], weights[-1]

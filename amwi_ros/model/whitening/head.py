@@ -14,7 +14,7 @@ from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
 from amwi_ros.model.whitening.decoder import Decoder
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.painting import paint, paint_background
-from amwi_ros.model.whitening.presence import HOPELESS, handicaps, vetoes
+from amwi_ros.model.whitening.presence import HOPELESS, handicaps, leads, vetoes
 from amwi_ros.model.whitening.prior import PRETRAINED, cells_of
 from amwi_ros.model.whitening.upsampler import Upsampler
 
@@ -60,11 +60,14 @@ class WhitenedHead:
         if len(hopeful):
             evidence = evidence.of(hopeful)
             logits = self._networks.decoder(evidence) + handicap[hopeful, None, None]
+            if self.bank.knows_background:
+                logits += leads(evidence)
             if self._corrected is not None:
                 logits -= self._corrected[hopeful, None, None] * vetoes(evidence)
             seen = (logits.amax((1, 2)) > FAINT).nonzero()[:, 0]
             if len(seen):
-                return paint(self._networks.upsampler(logits[seen], fine), self._ids[hopeful[seen]], size)
+                logits = self._networks.upsampler(logits[seen], fine)
+                return paint(features.outline(logits) if features.outline else logits, self._ids[hopeful[seen]], size)
         return paint_background(size, cells.device)
 
 

@@ -1,10 +1,13 @@
 """From fine scores to a full-size mask and confidence, at little cost for each pixel."""
 
+import math
+
 import torch
 from torch.nn import functional
 
 # Slope and intercept from the winner's lead to the log odds that it is right. Fitted on the development split.
-CLASS_ODDS, BACKGROUND_ODDS = (0.71, -0.7), (0.48, 0.45)
+CLASS_ODDS, BACKGROUND_ODDS = (0.72, -0.07), (0.76, 0.0)
+CROWDING = 0.76  # taken off a class's log odds, times the log of the number in sight: clutter misleads
 SUREST = 7.0  # the background's lead where no class comes near
 
 
@@ -18,9 +21,8 @@ def paint(logits: torch.Tensor, ids: torch.Tensor, size: tuple[int, int]) -> tup
     # The winner is pushed far down by arithmetic, which a CPU does several times faster than choosing.
     runner_up = logits.add((logits - best).sign_().add_(1), alpha=-1e4).amax(0)
     lead = best - runner_up.clamp_(min=-SUREST)
-    odds = torch.where(
-        winners > 0, CLASS_ODDS[0] * lead + CLASS_ODDS[1], BACKGROUND_ODDS[0] * lead + BACKGROUND_ODDS[1]
-    )
+    intercept = CLASS_ODDS[1] - CROWDING * math.log(len(ids) - 1)
+    odds = torch.where(winners > 0, CLASS_ODDS[0] * lead + intercept, BACKGROUND_ODDS[0] * lead + BACKGROUND_ODDS[1])
     # Where each full-size row and column lies on the fine grid, from 0 to 1.
     down, across = ((torch.arange(length, device=logits.device) + 0.5) / length for length in size)
     rows, columns = down * logits.shape[1], across * logits.shape[2]

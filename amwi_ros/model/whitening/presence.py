@@ -2,25 +2,39 @@
 
 import torch
 
-from amwi_ros.model.whitening.evidence import Evidence
+from amwi_ros.model.whitening.evidence import JOINT, RIVAL, Evidence
 from amwi_ros.model.whitening.filters import CLOSE, NOVELTY, STRICT, WHITENED_PROXY
 
-CELLS = 3  # the best cells that speak for a class: few, so that a small object can
+FEW_CELLS = 3  # the best cells that speak for a class: few, so that a small object can
 # The response expected of a class that is there. One lesson covers less of a class than many, so it is asked less.
-EXPECTED, ALLOWANCE = 0.7, 0.54
+EXPECTED, ALLOWANCE = 0.35, 0.37
 STEEPNESS = 40.0
 # The decoder learns on harder scenes than most, and so holds back: the more so, the fewer the lessons.
-BIAS, NOVELTY_BIAS = 0.5, 0.7
+BIAS, NOVELTY_BIAS = 0.5, 0.6
 RULED_OUT = 0.35  # of the likeness to the class, the least that the filter which heeds the lessons' 0s must allow
+JOINT_SAY = 2.5  # logits for each unit by which a class's joint filter leads its rival's
 HOPELESS = -10.0  # a class with this handicap is not worth decoding
+
+
+def strongest(evidence: Evidence, cells: int) -> torch.Tensor:
+    """Return each class's mean response in the cells where it answers most."""
+    responses = (evidence.maps[..., STRICT] + evidence.maps[..., WHITENED_PROXY]).flatten(1)
+    return responses.topk(cells).values.mean(1)
 
 
 def handicaps(evidence: Evidence) -> torch.Tensor:
     """Return what to add to each class's logits: a little where it is there, and minus a lot where it is not."""
-    responses = (evidence.maps[..., STRICT] + evidence.maps[..., WHITENED_PROXY]).flatten(1)
     novelty = evidence.traits[:, NOVELTY]
-    shortfall = EXPECTED - ALLOWANCE * novelty - responses.topk(CELLS).values.mean(1)
+    shortfall = EXPECTED - ALLOWANCE * novelty - strongest(evidence, FEW_CELLS)
     return BIAS + NOVELTY_BIAS * novelty - STEEPNESS * shortfall.relu()
+
+
+def leads(evidence: Evidence) -> torch.Tensor:
+    """Return what to add to each cell's logit by the joint filter.
+
+    Only where the background has been taught: without it, clutter has no filter and goes to the nearest class.
+    """
+    return JOINT_SAY * (evidence.maps[..., JOINT] - evidence.maps[..., RIVAL])
 
 
 def vetoes(evidence: Evidence) -> torch.Tensor:

@@ -43,8 +43,8 @@ class WhitenedRule:
         ids = sorted(class_id for class_id, side in self._sums if side == INSIDE and class_id != BACKGROUND)
         if not ids:
             return find_nothing
-        insides = (self._moments(class_id, INSIDE) for class_id in (*ids, BACKGROUND))
-        joint = solve_joint(filter(None, insides), self._prior)
+        insides = (Moments.of(self._sums[class_id, INSIDE]) for class_id in ids)
+        joint = solve_joint(insides, self._moments(BACKGROUND, INSIDE), self._prior)
         bank = FilterBank([self._filters(class_id) for class_id in ids], joint, self._prior)
         return WhitenedHead(ids, [(class_id, ABSENT) in self._sums for class_id in ids], bank, self._backbone.device)
 

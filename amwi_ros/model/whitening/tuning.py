@@ -8,7 +8,7 @@ from amwi_ros.model.finetuning import descend
 from amwi_ros.model.interfaces import BACKGROUND, UNLABELLED, Backbone, Example
 from amwi_ros.model.pooling import cell_shares
 from amwi_ros.model.presets import Preset
-from amwi_ros.model.whitening.filters import RIDGES, ClassFilters
+from amwi_ros.model.whitening.filters import REGRESSIONS, ClassFilters
 from amwi_ros.model.whitening.moments import INSIDE
 from amwi_ros.model.whitening.prior import WIDTH, cells_of
 from amwi_ros.model.whitening.rule import WhitenedRule
@@ -37,7 +37,7 @@ class TunedWhitenedRule(WhitenedRule):
     def _tune(self, class_id: int, example: Example, cells: torch.Tensor) -> torch.Tensor:
         inside = cell_shares(example.target == class_id, cells)
         outside = cell_shares((example.target != class_id) & (example.target != UNLABELLED), cells)
-        solved = super()._filters(class_id).filters[:, : len(RIDGES)]
+        solved = super()._filters(class_id).filters[:, :REGRESSIONS]
         imprinted, embedded = cells.flatten(0, 1) @ solved[:-1] + solved[-1], self._prior.embed(cells.flatten(0, 1))
 
         def squared_hinge(nudge: torch.Tensor) -> torch.Tensor:
@@ -45,11 +45,11 @@ class TunedWhitenedRule(WhitenedRule):
             misses = inside @ (1 - responses).relu().square() + outside @ (1 + responses).relu().square()
             return misses.sum() / (inside + outside).sum().clamp(min=1e-9)
 
-        start = self._sums.get((class_id, NUDGE), cells.new_zeros(WIDTH, len(RIDGES)))
+        start = self._sums.get((class_id, NUDGE), cells.new_zeros(WIDTH, REGRESSIONS))
         return descend(start, squared_hinge, self._steps, RATE)
 
     def _filters(self, class_id: int) -> ClassFilters:
         solved = super()._filters(class_id)
         filters = solved.filters.clone()
-        filters[:, : len(RIDGES)] += self._prior.fold(self._sums[class_id, NUDGE])
+        filters[:, :REGRESSIONS] += self._prior.fold(self._sums[class_id, NUDGE])
         return solved._replace(filters=filters)

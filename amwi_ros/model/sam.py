@@ -1,0 +1,58 @@
+"""SAM 2 (Ravi et al., 2024), which knows where things end but not what they are."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from amwi_ros.model.engines.tokens import PIXEL_DEVIATION, PIXEL_MEAN
+from amwi_ros.model.grid import resize
+from amwi_ros.model.interfaces import Features
+from amwi_ros.model.processor import has_bfloat16
+from amwi_ros.model.weights import hub_file
+
+REPOSITORY = "facebook/sam2.1-hiera-tiny"
+SIDE = 1024  # of the square that an image is stretched to
+
+
+class Sam:
+    """Its image encoder is a backbone, and `propose` reads the features that it gives."""
+
+    def __init__(self, device: torch.device) -> None:
+        from transformers import Sam2Config, Sam2Model  # takes seconds
+
+        self._precision = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        self.key, self.device = f"{REPOSITORY}-{self._precision}", device
+        with torch.random.fork_rng(devices=[]):  # making layers draws random numbers, which are the caller's
+            model = Sam2Model(Sam2Config())  # the defaults describe the tiny model
+        weights = safetensors.torch.load_file(hub_file(REPOSITORY))
+        model.load_state_dict({name: weights[name] for name in model.state_dict()})  # the rest are for video
+        self._model = model.eval().requires_grad_(False).to(device, self._precision)
+        self._mean, self._deviation = torch.tensor([PIXEL_MEAN, PIXEL_DEVIATION], device=device)
+
+    def __call__(self, image: np.ndarray) -> Features:
+        pixels = torch.from_numpy(resize(image, SIDE, SIDE)).to(self.device)
+        planes = ((pixels - self._mean) / self._deviation).to(self._precision).permute(2, 0, 1)
+        levels = self._model.get_image_embeddings(planes[None])
+        return Features(pixels.permute(2, 0, 1), tuple(level[0].permute(1, 2, 0) for level in reversed(levels)))
+
+    def propose(self, features: Features, prompts: torch.Tensor) -> torch.Tensor:
+        """Return n×3×h×w logits: three readings of each of n things.
+
+        `prompts` is n×3×2: two corners of a box about the thing, then a point on it, as x and y from 0 to 1.
+        """
+        prompts = SIDE * prompts.to(self.device)[None]
+        result = self._model(
+            image_embeddings=[level.permute(2, 0, 1)[None] for level in reversed(features.maps)],
+            input_boxes=prompts[:, :, :2].flatten(2),
+            input_points=prompts[:, :, 2:],
+        )
+        return result.pred_masks[0].float()
+
+
+@functools.lru_cache
+def load_sam(device: torch.device) -> Sam:
+    return Sam(device)
