@@ -1,6 +1,6 @@
 """Time the teaching page from a stroke's end to its preview, in Chromium against a real node with a running camera.
 
-./run python scripts/measure_page.py [--camera WIDTH HEIGHT HZ]... [--screenshot FILE]
+./run python scripts/measure_page.py [--camera WIDTH HEIGHT HZ]... [--stroke MS] [--screenshot FILE]
 """
 
 import argparse
@@ -32,7 +32,7 @@ STOPWATCH = """() => {
 }"""
 
 
-def draw(page: Page, points: list[tuple[int, int]], button: str = "left") -> float:
+def draw(page: Page, points: list[tuple[int, int]], duration: int, button: str = "left") -> float:
     """Draw a stroke given in pixels of the demo's photo, and return the milliseconds until its preview."""
     box = page.locator("#canvas").bounding_box()
     shown = np.array(page.evaluate("[canvas.width, canvas.height]"))
@@ -42,19 +42,22 @@ def draw(page: Page, points: list[tuple[int, int]], button: str = "left") -> flo
     page.mouse.move(*places[0].tolist())
     page.mouse.down(button=button)
     for place in places[1:]:
+        page.wait_for_timeout(duration / len(places[1:]))
         page.mouse.move(*place.tolist(), steps=4)
     page.mouse.up(button=button)
     return page.wait_for_function("() => window.lap", polling=50).json_value()
 
 
-def sketch(page: Page, value: int) -> list[float]:
+def sketch(page: Page, value: int, duration: int) -> list[float]:
     """Draw the demo's strokes for one class, then those off it."""
     page.fill("#name", demo.LABELS[value])
-    laps = [draw(page, points) for marked, points in demo.STROKES if marked == value]
-    return [*laps, *(draw(page, points, "right") for marked, points in demo.STROKES if not marked)]
+    laps = [draw(page, points, duration) for marked, points in demo.STROKES if marked == value]
+    return [*laps, *(draw(page, points, duration, "right") for marked, points in demo.STROKES if not marked)]
 
 
-def measure(page: Page, client: Client, size: tuple[int, int], rate: int, screenshot: str | None) -> None:
+def measure(
+    page: Page, client: Client, size: tuple[int, int], rate: int, duration: int, screenshot: str | None
+) -> None:
     frame = image_message(cv2.resize(demo.lesson()[0], size))
     camera = client.node.create_publisher(type(frame), client.wait_until_active().image_topics[0], 1)
 
@@ -67,7 +70,7 @@ def measure(page: Page, client: Client, size: tuple[int, int], rate: int, screen
     first, later = [], []
     for value in (3, 2, 1):
         expect(page.locator("#freeze")).to_be_enabled()
-        laps = sketch(page, value)
+        laps = sketch(page, value, duration)
         first, later = [*first, laps[0]], [*later, *laps[1:]]
         if value == 1 and screenshot:
             page.mouse.move(0, 0)
@@ -86,6 +89,7 @@ def measure(page: Page, client: Client, size: tuple[int, int], rate: int, screen
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--screenshot", help="write one of the page")
+    parser.add_argument("--stroke", type=int, default=0, metavar="MS", help="how long a stroke takes to draw")
     parser.add_argument("--camera", nargs=3, type=int, action="append", metavar=("WIDTH", "HEIGHT", "HZ"))
     arguments = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -98,7 +102,7 @@ def main() -> None:
             page = browser.new_page(viewport={"width": 1280, "height": 740})
             page.goto(server.stdout.readline().split()[-1].decode())
             for width, height, rate in arguments.camera or [(*PHOTO_SIZE, 30)]:
-                measure(page, client, (width, height), rate, arguments.screenshot)
+                measure(page, client, (width, height), rate, arguments.stroke, arguments.screenshot)
         finally:
             server.terminate()
             server.wait()

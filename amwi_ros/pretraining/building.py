@@ -23,7 +23,7 @@ from amwi_ros.pretraining.scenes import Scene
 
 PRIORS = {"default": 768, "accurate": 768, "paper": 1728}  # a preset of each network, and the patches to run it at
 MEMORIES = {"photos": 1500, "table": 22, "patchwork": 22}  # drawn from each world of that kind
-STEPS = 6000
+STEPS = 10000
 
 
 def build_prior(name: str, photos: Sequence[Scene], folder: Path, seed: int) -> Path:

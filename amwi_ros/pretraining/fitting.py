@@ -16,12 +16,12 @@ from amwi_ros.model.interfaces import UNLABELLED
 from amwi_ros.model.whitening.evidence import JOINT, Evidence
 from amwi_ros.model.whitening.filters import FILTERS, REGRESSIONS
 from amwi_ros.model.whitening.head import Networks
-from amwi_ros.model.whitening.presence import BIAS
 from amwi_ros.pretraining.episodes import Case, Query
 
-DECODER_MIX = {"other": 0.38, "same": 0.16, "absent": 0.12, "table": 0.29, "patchwork": 0.05}
+DECODER_MIX = {"other": 0.5, "same": 0.12, "absent": 0.1, "table": 0.24, "patchwork": 0.04}
 UPSAMPLER_MIX = {"other": 0.2, "same": 0.4, "absent": 0.0, "table": 0.32, "patchwork": 0.08}
 SCENES_A_STEP = 2
+BIAS = 0.5  # stands for the one that the head adds to the decoder's logits, which is chosen afterwards
 
 
 class Cases:

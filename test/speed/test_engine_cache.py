@@ -116,7 +116,7 @@ Segmenter(preset="fast", device="cpu").segment(numpy.zeros((90, 160, 3), numpy.u
 print(os.environ["OPENVINO_TELEMETRY_OPTOUT"], [name for name in ("timm", "torchvision") if name in sys.modules])
 """
     output = python(code, OMP_DISPLAY_ENV="verbose").communicate()[0]
-    assert output.endswith("\n1 []\n") and "GOMP_SPINCOUNT = '2000'" in output, output
+    assert output.endswith("\n1 []\n") and "GOMP_SPINCOUNT = '10000'" in output, output
 
 
 def test_missing_weights_say_what_to_run(monkeypatch, tmp_path):

@@ -121,7 +121,7 @@ def test_painting_equals_enlarging_every_class(classes, height, width, seed):
     )
     leaders = enlarged[0].topk(2, 0)
     clear = leaders.values[0] - leaders.values[1] > 1e-4
-    mask, confidence = paint(logits, ids, (height, width))
+    mask, confidence = paint(logits, ids, (height, width), torch.tensor(0.0))
     assert mask.shape == confidence.shape == (height, width)
     assert torch.equal(mask[clear], functional.pad(ids, (1, 0))[leaders.indices[0]][clear])
 

@@ -13,7 +13,8 @@ from amwi_ros.model.interfaces import Features
 from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
 from amwi_ros.model.whitening.decoder import Decoder
 from amwi_ros.model.whitening.evidence import FilterBank
-from amwi_ros.model.whitening.painting import paint, paint_background
+from amwi_ros.model.whitening.filters import NOVELTY
+from amwi_ros.model.whitening.painting import doubt_among, paint, paint_background
 from amwi_ros.model.whitening.presence import HOPELESS, handicaps, leads, vetoes
 from amwi_ros.model.whitening.prior import PRETRAINED, cells_of
 from amwi_ros.model.whitening.upsampler import Upsampler
@@ -67,7 +68,8 @@ class WhitenedHead:
             seen = (logits.amax((1, 2)) > FAINT).nonzero()[:, 0]
             if len(seen):
                 logits = self._networks.upsampler(logits[seen], fine)
-                return paint(features.outline(logits) if features.outline else logits, self._ids[hopeful[seen]], size)
+                logits = features.outline(logits) if features.outline else logits
+                return paint(logits, self._ids[hopeful[seen]], size, doubt_among(evidence.traits[seen, NOVELTY]))
         return paint_background(size, cells.device)
 
 

@@ -5,13 +5,20 @@ import math
 import torch
 from torch.nn import functional
 
-# Slope and intercept from the winner's lead to the log odds that it is right. Fitted on the development split.
-CLASS_ODDS, BACKGROUND_ODDS = (0.72, -0.07), (0.76, 0.0)
-CROWDING = 0.76  # taken off a class's log odds, times the log of the number in sight: clutter misleads
+# The log odds that the winner is right, for each unit of its lead. These four are fitted on the development split.
+CLASS_ODDS, BACKGROUND_ODDS = 0.69, 0.77
+CROWDING, NOVELTY_CROWDING = 0.59, 0.44
 SUREST = 7.0  # the background's lead where no class comes near
 
 
-def paint(logits: torch.Tensor, ids: torch.Tensor, size: tuple[int, int]) -> tuple[torch.Tensor, torch.Tensor]:
+def doubt_among(novelties: torch.Tensor) -> torch.Tensor:
+    """Return what the log odds of the classes in sight lose: clutter misleads, the more so after few lessons."""
+    return math.log(len(novelties)) * (CROWDING + NOVELTY_CROWDING * novelties.mean())
+
+
+def paint(
+    logits: torch.Tensor, ids: torch.Tensor, size: tuple[int, int], doubt: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Turn classes×h×w logits against the background into uint8 ids and confidences of `size`.
 
     The mask is that of enlarging every class's logits bilinearly, but only the pixels on an edge are worked out.
@@ -21,8 +28,7 @@ def paint(logits: torch.Tensor, ids: torch.Tensor, size: tuple[int, int]) -> tup
     # The winner is pushed far down by arithmetic, which a CPU does several times faster than choosing.
     runner_up = logits.add((logits - best).sign_().add_(1), alpha=-1e4).amax(0)
     lead = best - runner_up.clamp_(min=-SUREST)
-    intercept = CLASS_ODDS[1] - CROWDING * math.log(len(ids) - 1)
-    odds = torch.where(winners > 0, CLASS_ODDS[0] * lead + intercept, BACKGROUND_ODDS[0] * lead + BACKGROUND_ODDS[1])
+    odds = torch.where(winners > 0, CLASS_ODDS * lead - doubt, BACKGROUND_ODDS * lead)
     # Where each full-size row and column lies on the fine grid, from 0 to 1.
     down, across = ((torch.arange(length, device=logits.device) + 0.5) / length for length in size)
     rows, columns = down * logits.shape[1], across * logits.shape[2]
@@ -36,7 +42,7 @@ def paint(logits: torch.Tensor, ids: torch.Tensor, size: tuple[int, int]) -> tup
 
 def paint_background(size: tuple[int, int], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
     """What `paint` gives when every class is far behind."""
-    confidence = _byte(torch.tensor(BACKGROUND_ODDS[0] * SUREST + BACKGROUND_ODDS[1])).item()
+    confidence = _byte(torch.tensor(BACKGROUND_ODDS * SUREST)).item()
     return torch.zeros(size, dtype=torch.uint8, device=device), torch.full(
         size, confidence, dtype=torch.uint8, device=device
     )

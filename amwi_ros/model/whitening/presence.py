@@ -10,7 +10,7 @@ FEW_CELLS = 3  # the best cells that speak for a class: few, so that a small obj
 EXPECTED, ALLOWANCE = 0.35, 0.37
 STEEPNESS = 40.0
 # The decoder learns on harder scenes than most, and so holds back: the more so, the fewer the lessons.
-BIAS, NOVELTY_BIAS = 0.5, 0.6
+BIAS, NOVELTY_BIAS = 0.8, 0.5
 RULED_OUT = 0.35  # of the likeness to the class, the least that the filter which heeds the lessons' 0s must allow
 JOINT_SAY = 2.5  # logits for each unit by which a class's joint filter leads its rival's
 HOPELESS = -10.0  # a class with this handicap is not worth decoding
