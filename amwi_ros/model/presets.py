@@ -20,6 +20,7 @@ class Preset:
     finetune_steps: int = 0
     weights: str | None = None  # a file from `amwi train`
     outlined: bool = False  # whether SAM 2 redraws the edges of what the whitened rule finds
+    caution: float = 0.0  # how much more that rule asks of a class with one lesson, before it takes it to be there
 
 
 DINOV2_SMALL = "vit_small_patch14_reg4_dinov2.lvd142m"
@@ -29,7 +30,7 @@ VGG16 = "vgg16.tv_in1k"
 PRESETS = {
     "default": Preset(DINOV2_SMALL, patches=768),
     "fast": Preset(DINOV2_SMALL, patches=300),
-    "accurate": Preset(DINOV2_BASE, patches=1452, outlined=True),
+    "accurate": Preset(DINOV2_BASE, patches=1452, outlined=True, caution=0.15),
     "paper": Preset(VGG16, patches=3072, rule="paper"),
 }
 

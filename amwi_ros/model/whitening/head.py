@@ -45,8 +45,10 @@ def load_networks(device: torch.device) -> Networks:
 class WhitenedHead:
     """1×1 filters → the classes that are there → their scores by cell → edges."""
 
-    def __init__(self, ids: Sequence[int], corrected: Sequence[bool], bank: FilterBank, device: torch.device) -> None:
-        self.bank = bank
+    def __init__(
+        self, ids: Sequence[int], corrected: Sequence[bool], bank: FilterBank, caution: float, device: torch.device
+    ) -> None:
+        self.bank, self._caution = bank, caution
         self._ids = torch.tensor(ids, dtype=torch.uint8, device=device)
         self._corrected = torch.tensor(corrected, device=device) if any(corrected) else None
         self._networks = load_networks(device)
@@ -56,7 +58,7 @@ class WhitenedHead:
         cells = cells_of(features)
         fine = fine_pixels(features.pixels, (cells.shape[0], cells.shape[1]))
         evidence = self.bank(cells, colour_bins(fine))
-        handicap = handicaps(evidence)
+        handicap = handicaps(evidence, self._caution)
         hopeful = (handicap > HOPELESS).nonzero()[:, 0]
         if len(hopeful):
             evidence = evidence.of(hopeful)

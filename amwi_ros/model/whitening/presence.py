@@ -7,7 +7,7 @@ from amwi_ros.model.whitening.filters import CLOSE, NOVELTY, STRICT, WHITENED_PR
 
 FEW_CELLS = 3  # the best cells that speak for a class: few, so that a small object can
 # The response expected of a class that is there. One lesson covers less of a class than many, so it is asked less.
-EXPECTED, ALLOWANCE = 0.35, 0.37
+EXPECTED, ALLOWANCE = 0.7, 0.72
 STEEPNESS = 40.0
 # The decoder learns on harder scenes than most, and so holds back: the more so, the fewer the lessons.
 BIAS, NOVELTY_BIAS = 0.8, 0.5
@@ -22,10 +22,10 @@ def strongest(evidence: Evidence, cells: int) -> torch.Tensor:
     return responses.topk(cells).values.mean(1)
 
 
-def handicaps(evidence: Evidence) -> torch.Tensor:
+def handicaps(evidence: Evidence, caution: float) -> torch.Tensor:
     """Return what to add to each class's logits: a little where it is there, and minus a lot where it is not."""
     novelty = evidence.traits[:, NOVELTY]
-    shortfall = EXPECTED - ALLOWANCE * novelty - strongest(evidence, FEW_CELLS)
+    shortfall = EXPECTED - (ALLOWANCE - caution) * novelty - strongest(evidence, FEW_CELLS)
     return BIAS + NOVELTY_BIAS * novelty - STEEPNESS * shortfall.relu()
 
 

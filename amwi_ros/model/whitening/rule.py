@@ -22,7 +22,7 @@ class WhitenedRule:
     """Keeps running sums for each class, and solves a class's filters again only when its sums have changed."""
 
     def __init__(self, preset: Preset, backbone: Backbone) -> None:
-        self._backbone, self._alpha = backbone, preset.alpha
+        self._backbone, self._alpha, self._caution = backbone, preset.alpha, preset.caution
         self._prior = load_prior(preset.network, backbone.device)
         self.key = f"whitened/2/{self._prior.digest}"
         self._sums: dict[Side, torch.Tensor] = {}
@@ -46,7 +46,8 @@ class WhitenedRule:
         insides = (Moments.of(self._sums[class_id, INSIDE]) for class_id in ids)
         joint = solve_joint(insides, self._moments(BACKGROUND, INSIDE), self._prior)
         bank = FilterBank([self._filters(class_id) for class_id in ids], joint, self._prior)
-        return WhitenedHead(ids, [(class_id, ABSENT) in self._sums for class_id in ids], bank, self._backbone.device)
+        ruled_out = [(class_id, ABSENT) in self._sums for class_id in ids]
+        return WhitenedHead(ids, ruled_out, bank, self._caution, self._backbone.device)
 
     def copy(self) -> WhitenedRule:
         twin = copy.copy(self)
