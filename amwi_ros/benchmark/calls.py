@@ -1,5 +1,6 @@
 """Whole calls of the Segmenter: against eager PyTorch, by stage, by size of image and by size of memory."""
 
+from collections import deque
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from amwi_ros.benchmark.timing import COLUMNS, Call, Timing, in_turn, timed, times
 from amwi_ros.benchmark.workload import CLASSES, SIZES, VGA, Bench, frame, lesson, size_name, teaching
 from amwi_ros.evaluation.report import Table
+from amwi_ros.model.backbones import equip
 from amwi_ros.model.grid import resize
 from amwi_ros.model.interfaces import OTHER, Example
 from amwi_ros.model.presets import DINOV2_SMALL
@@ -57,20 +59,20 @@ def paper(bench: Bench) -> Table:
 
 def stages(bench: Bench) -> Table:
     """The stages run one after the other as in `segment`, so each finds the caches as the last one left them."""
-    backbone, image = bench.backbone(), frame()
+    backbone, image = equip(bench.backbone(), bench.preset), frame()
     rule = make_rule(bench.preset, backbone)
     for class_id in range(1, CLASSES + 1):
         photo, mask, _ = lesson(class_id - 1)
         rule.add(Example(photo, np.where(mask, class_id, OTHER).astype(np.int16), (class_id,)))
-    head, features = rule.head(), backbone(image)
+    head, seen = rule.head(), deque([backbone(image)], 1)  # always fresh: features keep what SAM has made of them
     steps: dict[str, Call] = {
-        "resizing and network": lambda: backbone(image),
-        "filters, decoder and upsampling": lambda: [part.cpu() for part in head(features, (VGA[1], VGA[0]))],
+        "resizing and network": lambda: seen.append(backbone(image)),
+        "filters, decoder and upsampling": lambda: [part.cpu() for part in head(seen[0], (VGA[1], VGA[0]))],
     }
     runs = [[timed(step) for step in steps.values()] for _ in range(bench.count + 1)][1:]
     timings = {name: Timing.of([run[index] for run in runs]) for index, name in enumerate(steps)}
     if backbone.device.type == "cpu":
-        timings = in_turn({"resizing alone": partial(resize, image, *features.pixels.shape[1:])}, bench.count) | timings
+        timings = in_turn({"resizing alone": partial(resize, image, *seen[0].pixels.shape[1:])}, bench.count) | timings
     whole = Timing.of([sum(run) for run in runs])
     rows = [[name, *time, 100 * time.p50 / whole.p50] for name, time in (timings | {"together": whole}).items()]
     return Table(f"Stages at 640×480 with {CLASSES} classes", ["stage", *COLUMNS, "% of the call"], rows)
