@@ -18,14 +18,14 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from amwi_ros.model import sam
-    from amwi_ros.model.backbones import equip, load_backbone
+    from amwi_ros.model.backbones import load_backbone
     from amwi_ros.model.weights import hub_file, weights_file
 
     for name in arguments.preset or ["default"]:
         preset = choose_preset(name)
         backbone = load_backbone(preset, arguments.device, arguments.engine, arguments.threads)
-        backbone(np.zeros((480, 640, 3), np.uint8))  # a machine that cannot run it should say so now
-        equip(backbone, preset)
+        for network in [backbone, *([sam.load_sam(backbone.device)] if preset.outlined else [])]:
+            network(np.zeros((480, 640, 3), np.uint8))  # a machine that cannot run it should say so now
         print(f"{name} is ready, on {backbone.device}\n  weights: {weights_file(preset.network)}")
         if preset.outlined:
             print(f"  edges:   {hub_file(sam.REPOSITORY)}")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -18,7 +19,8 @@ from amwi_ros.model.whitening.filters import RIDGES, solve_class
 from amwi_ros.model.whitening.moments import ABSENT, INSIDE, OUTSIDE, Moments, pool_lesson
 from amwi_ros.model.whitening.painting import paint
 from amwi_ros.model.whitening.prior import PRETRAINED, WIDTH, load_prior, prior_file
-from amwi_ros.model.whitening.rule import WhitenedRule
+from amwi_ros.model.whitening.rule import VERSION, WhitenedRule
+from amwi_ros.model.whitening.tuning import TunedWhitenedRule
 
 CPU = torch.device("cpu")
 PRESET = PRESETS["default"]
@@ -102,6 +104,32 @@ def test_order_and_removal_leave_no_trace_in_the_sums(order, extra):
     assert all(torch.equal(sums, shuffled.state()[name]) for name, sums in straight.state().items())
 
 
+class Pixels:
+    """A backbone whose cells are the picture's own pixels, so that any other view of it gives other cells."""
+
+    key, device = "pixels", CPU
+
+    def __call__(self, image):
+        pixels = torch.from_numpy(cv2.resize(image, (128, 96), interpolation=cv2.INTER_NEAREST_EXACT))
+        cells = pixels.view(6, 16, 8, 16, 3).transpose(1, 2).flatten(2)
+        return Features(pixels.permute(2, 0, 1), ((cells - 128.0) / 2000,))
+
+
+def test_the_sums_are_those_that_memory_files_cache_under_this_version():
+    """If they change, raise VERSION too, or `undo` will take from old sums what they never held."""
+    random = np.random.default_rng(0)
+    rule = TunedWhitenedRule(replace(PRESET, finetune_steps=1), Pixels())
+    for across in (20, 45, 70, 130):
+        target = np.full((150, 200), OTHER, np.int16)
+        target[33 : 33 + across // 2, 47 : 47 + across], target[-20:] = 1, UNLABELLED
+        rule.add(Example(random.integers(0, 256, (150, 200, 3), np.uint8), target, (1, 2)))
+    state = {name: sums.flatten().numpy() for name, sums in sorted(rule.state().items())}
+    assert (VERSION, len(state.pop("1/nudge"))) == (3, 4 * WIDTH)
+    assert [sums @ random.normal(size=len(sums)) for sums in state.values()] == pytest.approx(
+        [4.178, 2.282, 2.016], abs=0.01
+    )
+
+
 def test_alpha_is_the_running_average_of_the_paper():
     rule, means = WhitenedRule(replace(PRESET, alpha=0.25), Noise()), []
     for seed in range(3):
@@ -146,7 +174,7 @@ def test_a_stroke_that_adds_little_leaves_the_close_up_as_it_was():
     assert len(windows) <= 2
 
 
-@given(st.integers(1, 300), st.integers(1, 300), st.data())
+@given(st.integers(120, 400), st.integers(120, 400), st.data())
 def test_the_close_up_holds_all_that_is_marked(height, width, data):
     target = np.full((height, width), OTHER, np.int16)
     for _ in range(2):

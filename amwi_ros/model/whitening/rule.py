@@ -16,6 +16,7 @@ from amwi_ros.model.whitening.prior import load_prior
 
 # Sums of multiples of this are exact in float64, so the order of lessons, and taking one back, leave no trace.
 QUANTUM = 2.0**-32
+VERSION = 3  # of the sums that memory files cache: raise it with any change to views, pooling or fine-tuning
 
 
 class WhitenedRule:
@@ -24,7 +25,7 @@ class WhitenedRule:
     def __init__(self, preset: Preset, backbone: Backbone) -> None:
         self._backbone, self._alpha, self._caution = backbone, preset.alpha, preset.caution
         self._prior = load_prior(preset.network, backbone.device)
-        self.key = f"whitened/2/{self._prior.digest}"
+        self.key = f"whitened/{VERSION}/{self._prior.digest}"
         self._sums: dict[Side, torch.Tensor] = {}
         self._solved: dict[int, ClassFilters] = {}
 
