@@ -11,7 +11,7 @@ EXPECTED, ALLOWANCE = 0.7, 0.72
 STEEPNESS = 40.0
 # The decoder learns on harder scenes than most, and so holds back: the more so, the fewer the lessons.
 BIAS, NOVELTY_BIAS = 0.8, 0.5
-RULED_OUT = 0.35  # of the likeness to the class, the least that the filter which heeds the lessons' 0s must allow
+RULED_OUT = 0.55  # of the likeness to the class, the least that the filter which heeds the lessons' 0s must allow
 JOINT_SAY = 2.5  # logits for each unit by which a class's joint filter leads its rival's
 HOPELESS = -10.0  # a class with this handicap is not worth decoding
 
