@@ -70,10 +70,12 @@ def _openvino_product(arithmetic: str, side: int) -> Call:
     from openvino import opset13 as ops
 
     int8 = arithmetic == "int8"
-    rows = ops.parameter([side, side], getattr(Type, "u8" if int8 else arithmetic))
+    rows = ops.parameter([side, side], getattr(Type, "f32" if int8 else arithmetic))
     weights = ops.constant(np.random.default_rng(0).integers(-127, 128, (side, side), np.int8))
-    if int8:
-        factors = [ops.multiply(ops.convert(levels, np.float32), np.float32(0.01)) for levels in (rows, weights)]
+    if int8:  # rounded as in the network, so that the plugin takes its kernel for unsigned bytes
+        ends = [np.array(end, np.float32) for end in (0, 255)]
+        levels = ops.fake_quantize(rows, *ends, *ends, 256)
+        factors = [levels, ops.multiply(ops.convert(weights, np.float32), np.float32(0.01))]
     else:
         factors = [ops.convert(rows, np.float32), ops.constant(weights.data.astype(np.float32))]
     model = Model([ops.convert(ops.matmul(*factors, False, True), rows.get_element_type())], [rows])

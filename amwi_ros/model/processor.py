@@ -1,6 +1,7 @@
 """What the processor can compute in, and how much of it this process may use."""
 
 import contextlib
+import ctypes
 import math
 import os
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import cv2
 import torch
+
+_PYTORCH, _SOFT_PAUSE = ctypes.CDLL(torch._C.__file__), 1  # through it, the OpenMP that it is linked to
 
 
 def has_vnni(root: Path = Path("/")) -> bool:
@@ -36,6 +39,16 @@ def limit_threads(limit: int | None) -> int:
     if threads < cv2.getNumThreads():
         cv2.setNumThreads(threads)
     return threads
+
+
+def release_threads() -> None:
+    """End the helper threads that PyTorch keeps for the calling thread. Its next operation starts new ones.
+
+    Once two callers have helpers, GNU OpenMP counts more threads than cores and puts them to sleep after every
+    operation, which doubles the time of a head.
+    """
+    if hasattr(_PYTORCH, "omp_pause_resource_all"):  # a build may have no OpenMP
+        _PYTORCH.omp_pause_resource_all(_SOFT_PAUSE)
 
 
 def given_cores(root: Path = Path("/")) -> int:

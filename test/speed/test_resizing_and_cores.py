@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -87,3 +90,18 @@ def test_a_thread_limit_reaches_every_library(monkeypatch):
     finally:
         torch.set_num_threads(before[0])
         cv2.setNumThreads(before[1])
+
+
+def test_a_thread_that_has_finished_with_pytorch_keeps_no_helpers():
+    program = """
+import os, time, torch
+from amwi_ros.model.processor import release_threads
+torch.set_num_threads(2)
+counts = []
+for step in (torch.ones(1 << 20).exp, release_threads, torch.ones(1 << 20).exp):
+    step()
+    time.sleep(0.2)
+    counts.append(len(os.listdir("/proc/self/task")))
+print([count - counts[0] for count in counts[1:]])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[-1, 0]\n"

@@ -25,6 +25,7 @@ class Model:
 
     def load(self, **options: Any) -> Segmenter:
         self.segmenter = _import_segmenter()(**options)
+        _release_threads()
         return self.segmenter
 
     def unload(self) -> None:
@@ -51,6 +52,7 @@ class Model:
         try:
             yield segmenter
         finally:
+            _release_threads()
             with self._changed:
                 self._users -= 1
                 self._changed.notify_all()
@@ -58,6 +60,12 @@ class Model:
 
 class NotActiveError(ValueError):
     """Work arrived before activation, or after deactivation."""
+
+
+def _release_threads() -> None:
+    from amwi_ros.model.processor import release_threads  # loaded by now, with the Segmenter
+
+    release_threads()
 
 
 @functools.cache
