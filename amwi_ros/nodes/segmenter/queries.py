@@ -53,9 +53,12 @@ class Queries:
 
     async def _preview(self, request: srv.Preview.Request) -> dict[str, Any]:
         pending = PendingSupport(request.support, self._stream)
-        return await self._masks.ask(
-            lambda segmenter: _masks(segmenter.preview(*pending.read(segmenter)), request.support.header), pending.size
-        )
+
+        def preview(segmenter: Segmenter) -> dict[str, Any]:
+            with self._stream.giving_way():
+                return _masks(segmenter.preview(*pending.read(segmenter)), request.support.header)
+
+        return await self._masks.ask(preview, pending.size)
 
 
 def _masks(found: Segmentation, header: Header) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """The thread that turns the cameras' newest frames into masks."""
 
+import contextlib
 import math
 import threading
 import time
+from collections.abc import Iterator
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
@@ -16,6 +18,7 @@ from amwi_ros.nodes.segmenter.model import Model, NotActiveError
 from amwi_ros.nodes.segmenter.parameters import Parameters
 
 STUCK_SECONDS = 30.0
+GIVE_WAY_SECONDS = 0.25  # the longest that previews keep a camera from its next turn, counted from its last
 
 
 class Stream:
@@ -25,6 +28,7 @@ class Stream:
         self._parameters, self._model, self._labels, self._health = parameters, model, labels, health
         self._arrival = threading.Condition()
         self._busy_since = math.inf
+        self._giving_way = False
         self.cameras = [Camera(node, name, parameters, health, self._arrival) for name in parameters["cameras"]]
         threading.Thread(target=self._run, name="frames", daemon=True).start()
 
@@ -48,6 +52,17 @@ class Stream:
             raise ValueError("several recent frames have the support's stamp: set header.frame_id, or send the image")
         return frames[0] if frames else None
 
+    @contextlib.contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Leave the cores to work that a person is waiting for. One thread at a time may ask."""
+        self._giving_way = True
+        try:
+            yield
+        finally:
+            with self._arrival:
+                self._giving_way = False
+                self._arrival.notify_all()
+
     def _run(self) -> None:
         while True:
             self._process(*self._next())
@@ -61,7 +76,8 @@ class Stream:
                     continue
                 camera, frame = min(waiting, key=lambda entry: entry[0].taken)
                 rate, now = self._parameters["max_rate"], time.monotonic()
-                if rate and (early := camera.taken + 1 / rate - now) > 0:
+                pause = max(1 / rate if rate else 0, GIVE_WAY_SECONDS if self._giving_way else 0)
+                if (early := camera.taken + pause - now) > 0:
                     self._arrival.wait(min(early, 1.0))  # the rate may be raised meanwhile
                     continue
                 camera.newest, camera.taken = None, now
