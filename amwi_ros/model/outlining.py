@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +18,7 @@ MOST_REGIONS, LEAST_PIXELS = 16, 24  # in a frame, and in a region of the head's
 LEAST_OVERLAP = 0.3  # below this IoU, SAM has outlined something else
 # How far SAM may lower and raise a logit. It cannot take away what the head is sure of, such as half of a floor.
 REACH, GAIN = (-2.0, 3.0), 2.0
+SOFTENING = 0.6  # SAM is as sure of a wrong region as of a right one, and among many classes more regions are wrong
 
 
 class Region(NamedTuple):
@@ -75,4 +77,5 @@ def redraw(logits: torch.Tensor, regions: list[Region], proposals: torch.Tensor)
     changes = torch.full_like(logits, -torch.inf)
     for region, change in zip(regions, chosen.clamp(*REACH).masked_fill(~concerned, -torch.inf), strict=True):
         torch.maximum(changes[region.row], change, out=changes[region.row])
-    return logits + GAIN * changes.nan_to_num(neginf=0)
+    logits = logits + GAIN * changes.nan_to_num(neginf=0)
+    return torch.where(logits > 0, logits / (1 + SOFTENING * math.log(len(logits))), logits)

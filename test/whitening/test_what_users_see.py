@@ -46,9 +46,12 @@ def test_similar_objects_are_told_apart_and_the_second_does_not_erase_the_first(
 
 
 def test_edges_are_much_finer_than_a_patch(two_balls):
+    alone, (image, (red,)) = Segmenter(), balls((RED, 150, 150))
+    alone.teach(image, red, {1: "red"})
     image, (red,) = balls((RED, 333, 247))
-    wrong = (two_balls.segment(image).mask == 1) != red
-    assert wrong.sum() / (2 * np.pi * 45) < 2.5  # pixels off, on average along the edge; a patch is 20
+    # Pixels off, on average along the edge; a patch is 20. A look-alike's rim, taught as 0, thins a class's own.
+    for segmenter, limit in ((alone, 1.5), (two_balls, 5)):
+        assert ((segmenter.segment(image).mask == 1) != red).sum() / (2 * np.pi * 45) < limit
 
 
 @pytest.mark.parametrize("photo", ["astronaut", "chelsea", "rocket"])
@@ -67,6 +70,19 @@ def test_a_wide_region_is_found():
     segmenter.teach(*ground(300), {1: "lawn"})
     image, region = ground(120)
     assert iou(segmenter.segment(image[:, ::-1]).mask == 1, region[:, ::-1]) > 0.95
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
+@pytest.mark.parametrize(
+    ("texture", "tint"), [("grass", (0.5, 0.9, 0.3)), ("gravel", (1, 1, 1)), ("brick", (1, 0.6, 0.5))]
+)
+def test_a_region_that_fills_the_frame_is_found(preset, texture, tint):
+    ground = (cv2.resize(getattr(skimage.data, texture)(), (640, 480))[..., None] * tint).astype(np.uint8)
+    image, region = cv2.resize(skimage.data.rocket(), (640, 480)), np.indices((480, 640))[0] > 260
+    image[region] = ground[region]
+    segmenter = Segmenter(preset=preset)
+    segmenter.teach(image, region, {1: "ground"})
+    assert segmenter.segment(ground[::-1]).mask.mean() > 0.95
 
 
 def test_none_here_removes_a_false_alarm_and_keeps_the_class():

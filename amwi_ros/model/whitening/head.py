@@ -15,7 +15,7 @@ from amwi_ros.model.whitening.decoder import Decoder
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.filters import NOVELTY
 from amwi_ros.model.whitening.painting import doubt_among, paint, paint_background
-from amwi_ros.model.whitening.presence import HOPELESS, handicaps, leads, vetoes
+from amwi_ros.model.whitening.presence import HOPELESS, floors, handicaps, leads, vetoes
 from amwi_ros.model.whitening.prior import PRETRAINED, cells_of
 from amwi_ros.model.whitening.upsampler import Upsampler
 
@@ -62,7 +62,7 @@ class WhitenedHead:
         hopeful = (handicap > HOPELESS).nonzero()[:, 0]
         if len(hopeful):
             evidence = evidence.of(hopeful)
-            logits = self._networks.decoder(evidence) + handicap[hopeful, None, None]
+            logits = self._networks.decoder(evidence).maximum(floors(evidence)) + handicap[hopeful, None, None]
             if self.bank.knows_background:
                 logits += leads(evidence)
             if self._corrected is not None:

@@ -1,4 +1,4 @@
-"""Where a class is not, whatever the decoder makes of it. The settings here were chosen on the development split."""
+"""Where a class is and is not, whatever the decoder makes of it. The settings are from the development split."""
 
 import torch
 
@@ -12,14 +12,27 @@ STEEPNESS = 40.0
 # The decoder learns on harder scenes than most, and so holds back: the more so, the fewer the lessons.
 BIAS, NOVELTY_BIAS = 0.8, 0.5
 RULED_OUT = 0.55  # of the likeness to the class, the least that the filter which heeds the lessons' 0s must allow
+# A class fills the frame if all but the SPARED share of the cells answer above FILLING. Any lower, and a faint
+# likeness floods a cluttered table.
+SPARED, FILLING = 0.05, -0.3
+UNRELATED, FLOOR_GAIN = -1.0, 6.0  # the response to other things, and logits for each unit of response
 JOINT_SAY = 2.5  # logits for each unit by which a class's joint filter leads its rival's
 HOPELESS = -10.0  # a class with this handicap is not worth decoding
 
 
 def strongest(evidence: Evidence, cells: int) -> torch.Tensor:
     """Return each class's mean response in the cells where it answers most."""
-    responses = (evidence.maps[..., STRICT] + evidence.maps[..., WHITENED_PROXY]).flatten(1)
-    return responses.topk(cells).values.mean(1)
+    return _responses(evidence).flatten(1).topk(cells).values.mean(1)
+
+
+def floors(evidence: Evidence) -> torch.Tensor:
+    """Return the least that each cell's logit may be. It matters only for a class that fills the frame.
+
+    The decoder looks for what stands out, so it would miss a floor or a wall with nothing else in sight.
+    """
+    responses = _responses(evidence)
+    level = responses.flatten(1).kthvalue(1 + int(SPARED * responses[0].numel())).values[:, None, None]
+    return FLOOR_GAIN * (responses - (level + UNRELATED) / 2) - 4 * STEEPNESS * (FILLING - level).relu()
 
 
 def handicaps(evidence: Evidence, caution: float) -> torch.Tensor:
@@ -44,3 +57,7 @@ def vetoes(evidence: Evidence) -> torch.Tensor:
     """
     allowed = (evidence.maps[..., CLOSE] + 1).relu()
     return 2 * STEEPNESS * (RULED_OUT * evidence.maps[..., WHITENED_PROXY] - allowed).relu()
+
+
+def _responses(evidence: Evidence) -> torch.Tensor:
+    return evidence.maps[..., STRICT] + evidence.maps[..., WHITENED_PROXY]
