@@ -53,6 +53,9 @@ def robot_host() -> Iterator[tuple[str, ...]]:
         shell(f"ip link add laptop type veth peer name robot netns {host.pid}")
         shell(f"ip address add {LAPTOP}/24 dev laptop; ip link set laptop up")
         shell(f"ip address add {ROBOT}/24 dev robot; ip link set robot up", there)
+        # A link runs a moment after it is set up, and DDS chooses its interfaces as it starts.
+        for name, host_prefix in (("laptop", ()), ("robot", there)):
+            shell(f"until ip link show {name} | grep -q 'state UP'; do sleep 0.1; done", host_prefix)
         yield there
 
 

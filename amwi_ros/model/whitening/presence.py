@@ -30,9 +30,10 @@ def floors(evidence: Evidence) -> torch.Tensor:
 
     The decoder looks for what stands out, so it would miss a floor or a wall with nothing else in sight.
     """
-    responses = _responses(evidence)
-    level = responses.flatten(1).kthvalue(1 + int(SPARED * responses[0].numel())).values[:, None, None]
-    return FLOOR_GAIN * (responses - (level + UNRELATED) / 2) - 4 * STEEPNESS * (FILLING - level).relu()
+    responses, cells = _responses(evidence), len(evidence.looks)
+    least, usual = (responses.flatten(1).kthvalue(1 + int(share * cells)).values for share in (SPARED, 0.5))
+    offsets = FLOOR_GAIN * (usual + UNRELATED) / 2 + 4 * STEEPNESS * (FILLING - least).relu()
+    return FLOOR_GAIN * responses - offsets[:, None, None]
 
 
 def handicaps(evidence: Evidence, caution: float) -> torch.Tensor:
