@@ -18,7 +18,7 @@ from amwi_ros.model.whitening.colours import colour_bins, fine_pixels
 from amwi_ros.model.whitening.evidence import FilterBank
 from amwi_ros.model.whitening.filters import solve_class, solve_joint
 from amwi_ros.model.whitening.moments import ABSENT, INSIDE, OUTSIDE, Moments, corrected, pool_lesson
-from amwi_ros.model.whitening.presence import FEW_CELLS, strongest
+from amwi_ros.model.whitening.presence import strongest
 from amwi_ros.model.whitening.prior import Prior, cells_of
 from amwi_ros.pretraining.corpus import World
 from amwi_ros.pretraining.scenes import Scene, lesson_target
@@ -95,7 +95,7 @@ class Recorder:
             scene, (cells, fine, bins) = self._world.scenes[index], self._seen(index)
             evidence = bank(cells, bins)
             query = self._queries.setdefault(index, Query(scene, fine, evidence.looks.clone()))
-            answers = strongest(evidence, FEW_CELLS)
+            answers = strongest(evidence)
             for rank, row in enumerate(answers.argsort(descending=True).tolist()):
                 class_id = ids[row]
                 kind = self._kind(index, class_id, taught[class_id])

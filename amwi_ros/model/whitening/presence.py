@@ -20,9 +20,9 @@ JOINT_SAY = 2.5  # logits for each unit by which a class's joint filter leads it
 HOPELESS = -10.0  # a class with this handicap is not worth decoding
 
 
-def strongest(evidence: Evidence, cells: int) -> torch.Tensor:
+def strongest(evidence: Evidence) -> torch.Tensor:
     """Return each class's mean response in the cells where it answers most."""
-    return _responses(evidence).flatten(1).topk(cells).values.mean(1)
+    return _responses(evidence).flatten(1).topk(FEW_CELLS).values.mean(1)
 
 
 def floors(evidence: Evidence) -> torch.Tensor:
@@ -39,7 +39,7 @@ def floors(evidence: Evidence) -> torch.Tensor:
 def handicaps(evidence: Evidence, caution: float) -> torch.Tensor:
     """Return what to add to each class's logits: a little where it is there, and minus a lot where it is not."""
     novelty = evidence.traits[:, NOVELTY]
-    shortfall = EXPECTED - (ALLOWANCE - caution) * novelty - strongest(evidence, FEW_CELLS)
+    shortfall = EXPECTED - (ALLOWANCE - caution) * novelty - strongest(evidence)
     return BIAS + NOVELTY_BIAS * novelty - STEEPNESS * shortfall.relu()
 
 
