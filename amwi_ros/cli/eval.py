@@ -17,6 +17,7 @@ from amwi_ros.research.evaluation import (
     instances,
     ipascal,
     pascal5i,
+    picking,
     pointing,
     products,
     video,
@@ -31,6 +32,7 @@ from amwi_ros.research.evaluation.voc import CLASSES, FOLDS, NAMES, Voc
 VOC = "VOCdevkit, or the VOC2012 in it"
 ANNOTATIONS = "labelled images, in any form that `amwi teach` reads"
 THINGS = "a folder for each thing, of photos NAME.jpg with masks NAME.png"
+RECORDING = "a video's frames in images/, masks/ and depth/ (millimetres), with class_names.txt and camera.json"
 
 Evaluate = Callable[[Trial, argparse.Namespace], Report]
 
@@ -86,6 +88,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         own.add_argument("--backdrops", type=Path, required=True, help="a folder of photos to lay them on")
         _add_count(own, "--scenes", tables, "for each figure, and in `products` for each thing")
         _add_development(own)
+
+    own = protocol("picking", "exact things in a recording with depth, and their positions", RECORDING, _picking)
+    own.add_argument("--backdrops", type=Path, required=True, help="a folder of photos to teach them on")
+    _add_count(own, "--draws", 5, "of lessons")
 
     own = protocols.add_parser("development", help="write the split of VOC that settings are chosen on")
     own.add_argument("--data", type=Path, required=True, help=VOC)
@@ -164,6 +170,10 @@ def _instances(trial: Trial, arguments: argparse.Namespace) -> Report:
 
 def _composed(evaluate: Callable[[Trial, Stock, int], Report], trial: Trial, arguments: argparse.Namespace) -> Report:
     return evaluate(trial, Stock(arguments.data, arguments.backdrops, arguments.development), arguments.scenes)
+
+
+def _picking(trial: Trial, arguments: argparse.Namespace) -> Report:
+    return picking.evaluate(trial, arguments.data, arguments.backdrops, arguments.draws)
 
 
 def _video(trial: Trial, arguments: argparse.Namespace) -> Report:

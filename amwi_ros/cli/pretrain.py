@@ -9,11 +9,9 @@ RECIPE = {
     "generic": (700, "photos, the last of the split, that make the prior"),
     "regions": (5000, "photos in which SAM looks for unnamed regions"),
     "rounds": (12, "of recording worlds and training on them"),
-    "worlds": (288, "in each round, at about 16 MB each"),
+    "worlds": (336, "in each round, at about 16 MB each"),
     "steps": (300, "in each round"),
     "batch": (144, "pictures in a step"),
-    "drills": (128, "worlds of rare cases, which join the last round's at the end"),
-    "drill_steps": (500, "on those"),
 }
 
 
@@ -25,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--work", type=Path, default=Path("out/pretrain"), help="for labels and checkpoints (default: %(default)s)"
     )
     for name, (default, summary) in RECIPE.items():
-        parser.add_argument(
-            f"--{name.replace('_', '-')}", type=positive, default=default, help=f"{summary} (default: %(default)s)"
-        )
+        parser.add_argument(f"--{name}", type=positive, default=default, help=f"{summary} (default: %(default)s)")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     parser.add_argument("--seed", type=int, default=0)
 

@@ -14,8 +14,8 @@ from amwi_ros.runtime.grid import ASPECTS, PATCH, grid_for, resize
 if TYPE_CHECKING:
     from amwi_ros.runtime.openvino_program import Program, Tokens
 
-SHARE = 0.25  # of the patches, in each frame
-URGENT = 0.75  # the share of those that urgency has a say in. The rest watch for what is new
+SHARE, HEARD = 1 / 4, 1 / 6  # of the patches, in each frame: those computed anew, and the others that they attend to
+URGENT = 0.75  # the share of the new ones that urgency has a say in. The rest watch for what is new
 # What a patch gains in staleness: for each frame, each grey level of change, and each patch's width that it moves.
 AGEING, CHANGING, MOVING = 1.0, 1.0, 4.0
 UNSEEN = 40.0  # the staleness of what has just come into view
@@ -34,12 +34,13 @@ class Refresher:
     """One camera's network. Unlike a backbone, it has state."""
 
     def __init__(self, program: Program, patches: int) -> None:
-        self._program, self._patches, self._count = program, patches, round(SHARE * patches)
+        self._program, self._patches = program, patches
+        self._count, self._heard = round(SHARE * patches), round(HEARD * patches)
         self._tokens: Tokens | None = None
         self._staleness = np.empty(0, np.float32)
         self._offsets = np.empty((0, 2), np.float32)  # from each patch to what its token shows, in patches
         for aspect in ASPECTS:
-            program.prepare_refresh(*grid_for(900, round(900 * aspect), patches), self._count)
+            program.prepare_refresh(*grid_for(900, round(900 * aspect), patches), self._count, self._heard)
 
     def __call__(self, image: np.ndarray, changes: Changes | None) -> Features:
         """Describe the next frame. With no `changes`, it gives what the backbone would."""
@@ -57,8 +58,8 @@ class Refresher:
             order = np.argsort(-self._staleness * _by_patch(changes.urgency, rows, columns), kind="stable")
             rest = order[round(URGENT * self._count) :]
             rest[:] = rest[np.argsort(-self._staleness[rest], kind="stable")]
-            self._program.refresh(tokens, pixels, order, self._count)
-            self._staleness[order[: self._count]] = self._offsets[order[: self._count]] = 0
+            self._program.refresh(tokens, pixels, fresh := order[: self._count], self._heard)
+            self._staleness[fresh] = self._offsets[fresh] = 0
         self._tokens = tokens
         return Features(torch.from_numpy(pixels).permute(2, 0, 1), (tokens.cells.view(rows, columns, -1),))
 

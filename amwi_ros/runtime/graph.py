@@ -47,11 +47,11 @@ class Layout:
 class Graph:
     """The network for a layout's `counts`, in int8 if the tensors are quantised.
 
-    With `context`, it computes only some of a frame's patches. They attend to each other and to the `sampled` others,
-    which are given as the `states` of an earlier run, with how far each has drifted since.
+    With a `context`, it computes only some of a frame's patches, and leaves that many. They attend to each other and to
+    a sample of those, which is given as the `states` of an earlier run, with how far each has drifted since.
     """
 
-    def __init__(self, tensors: Tensors, patches: int, sampled: int, context: bool = False) -> None:
+    def __init__(self, tensors: Tensors, patches: int, sampled: int, context: int = 0) -> None:
         self._tensors, self._int8 = tensors, "0.attention_input.range" in tensors
         self._convolved = tensors["0.query.weight"].ndim == 4
         _, prefix, width = tensors["prefix"].shape
@@ -59,6 +59,7 @@ class Graph:
         positions = ops.parameter([1, patches, width], np.float32)
         state_type = np.uint8 if self._int8 else np.float32
         self._context = [ops.parameter([1, sampled, width], state_type) for _ in range(depth_of(tensors)) if context]
+        self._left = context
         self._sample = ops.parameter([sampled], np.int32)
         self._drift = ops.parameter([1, sampled, tensors["drift.axes"].shape[1] if context else 0], np.float32)
         self._inputs = [pixels, positions, *([self._drift, *self._context] if context else [self._sample])]
@@ -91,11 +92,11 @@ class Graph:
             drift = ops.matmul(self._drift, self._tensors["drift.states"][block] * (255 / (high - low)), False, False)
             context = ops.add(ops.convert(self._context[block], np.float32), drift)
             heard = ops.concat([normed, as_bytes(context) if self._int8 else context], 1)
+            bias = _standing_for(self._left, normed.shape[1], heard)
         elif block == 0 and self._int8:  # it takes broad averages, which one patch in four gives all but exactly
             heard = ops.gather(normed, self._sample, 1)
             prefix = self._tensors["prefix"].shape[1]
-            bias = np.zeros((1, 1, 1, heard.shape[1]), np.float32)  # makes a patch count for those left out
-            bias[..., prefix:] = np.log((normed.shape[1] - prefix) / (heard.shape[1] - prefix))
+            bias = _standing_for(normed.shape[1] - prefix, prefix, heard)
         else:
             heard = normed
         keys = self._round(self._linear(heard, f"{block}.key"), block, "keys")
@@ -167,6 +168,13 @@ def as_planes(tokens: Node) -> Node:
 
 def as_tokens(planes: Node) -> Node:
     return ops.squeeze(ops.transpose(planes, [0, 2, 3, 1]), 2)
+
+
+def _standing_for(count: int, first: int, heard: Node) -> np.ndarray:
+    """Return the bias on attention by which the tokens from `first` on weigh as `count` would."""
+    bias = np.zeros((1, 1, 1, heard.shape[1]), np.float32)
+    bias[..., first:] = np.log(count / (heard.shape[1] - first))
+    return bias
 
 
 def _layer_norm(tokens: Node) -> Node:

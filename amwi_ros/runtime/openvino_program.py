@@ -75,18 +75,19 @@ class Program:
             count = layout.rows * layout.columns
             return Tokens(self._cells(layers), np.stack([state[0, -count:] for state in states]), np.arange(count))
 
-    def prepare_refresh(self, rows: int, columns: int, fresh: int) -> None:
+    def prepare_refresh(self, rows: int, columns: int, fresh: int, heard: int) -> None:
         """Compile `refresh` ahead for this grid, if it has been met."""
         if (rows * PATCH, columns * PATCH, 3) in self._layouts:
-            with self._request((fresh, rows * columns - fresh), context=True):
+            with self._request((fresh, heard), context=rows * columns - fresh):
                 pass
 
-    def refresh(self, tokens: Tokens, pixels: np.ndarray, order: np.ndarray, count: int) -> None:
-        """Compute the first `count` patches in `order` anew, in place. They attend to the rest as those stand."""
-        layout, (fresh, context) = self._layout(pixels), np.split(order, [count])
+    def refresh(self, tokens: Tokens, pixels: np.ndarray, fresh: np.ndarray, heard: int) -> None:
+        """Compute the `fresh` patches anew, in place. They attend to an even sample of the rest, as those stand."""
+        layout, count, rest = self._layout(pixels), len(fresh), np.delete(np.arange(len(tokens.homes)), fresh)
+        context = rest[np.arange(1, 2 * heard, 2) * len(rest) // (2 * heard)]
         inputs = [layout.patches(pixels).take(fresh, 1), layout.positions.take(fresh, 1)]
         inputs.append((layout.places[context] - layout.places[tokens.homes[context]])[None])
-        with self._request((len(fresh), len(context)), context=True) as request:
+        with self._request((count, heard), context=len(rest)) as request:
             layers, *states = _infer(request, [*inputs, *tokens.states.take(context, 1)[:, None]])
             tokens.homes[fresh] = fresh
             tokens.cells.numpy()[fresh] = self._cells(layers).numpy()
@@ -103,7 +104,7 @@ class Program:
 
     @contextlib.contextmanager
     def _request(
-        self, counts: tuple[int, int], states: bool = True, context: bool = False
+        self, counts: tuple[int, int], states: bool = True, context: int = 0
     ) -> Iterator[openvino.InferRequest]:
         key = counts, states, context
         with self._locks.setdefault(key, threading.Lock()):

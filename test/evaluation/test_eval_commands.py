@@ -130,3 +130,8 @@ def test_composed_tables_and_streets_are_scored(amwi_eval, data, tmp_path):
     assert products["miou"] > 50 and products["clean_exact"] == 100
     ground, _ = amwi_eval("ground", tmp_path, short)
     assert ground["miou"] > 80 and (ground["usable"]["as taken"], ground["usable"]["black"]) == (100, 0)
+
+
+def test_products_taught_on_another_table_are_placed(amwi_eval, data):
+    results, _ = amwi_eval("picking", data / "rgbd", f"--backdrops {data / 'lmo/images'} --draws 1")
+    assert results["placed"] > 60 and 0 < results["error"] < 5 and 0 < results["jump"] < 3

@@ -86,10 +86,10 @@ def test_refreshing_some_patches_gives_what_the_whole_network_would(fp32, photo)
     tokens, expected = program.tokens(before), program(after)
     assert cosine(tokens.cells.view(8, 10, -1)[:2], expected[:2]) < 0.8
     untouched = tokens.cells[20:].clone()
-    program.refresh(tokens, after, np.arange(80), 20)
+    program.refresh(tokens, after, np.arange(20), 60)
     assert cosine(tokens.cells.view(8, 10, -1)[:2], expected[:2]) > 0.9 and torch.equal(tokens.cells[20:], untouched)
     for turn in range(1, 9):
-        program.refresh(tokens, after, np.roll(np.arange(80), -20 * turn), 20)
+        program.refresh(tokens, after, np.roll(np.arange(80), -20 * turn)[:20], 60)
     assert cosine(tokens.cells.view(8, 10, -1), expected) > 0.98
 
 

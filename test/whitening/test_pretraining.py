@@ -14,7 +14,7 @@ from amwi_ros.model.presets import DINOV2_SMALL
 from amwi_ros.model.whitening.pretrained_files import FOLDER, read_space
 from amwi_ros.research.pretraining import coco, episodes, fitting, judging, labelling, recording, supply
 from amwi_ros.research.pretraining.corpus import Corpus
-from amwi_ros.research.pretraining.episodes import DRILLS, GENERAL
+from amwi_ros.research.pretraining.episodes import DRILLS, GENERAL, RIVALS
 from amwi_ros.research.pretraining.world import CLASSES, POSITIVE
 
 CPU = torch.device("cpu")
@@ -88,10 +88,10 @@ def test_a_photos_boxes_become_its_true_masks(root, truth, tmp_path):
     assert unnamed and not any(region.category for region in unnamed)
 
 
-@pytest.mark.parametrize(("mix", "draw"), [(mix, one) for mix in (GENERAL, DRILLS) for one in mix.worlds])
+@pytest.mark.parametrize(("mix", "draw"), [(mix, one) for mix in (GENERAL, DRILLS, RIVALS) for one in mix.worlds])
 def test_every_world_marks_each_class_and_shows_some_again(corpus, mix, draw):
     random = np.random.default_rng(0)
-    episode = episodes.Episodes(corpus, 0, mix).lay_out(draw(corpus, (433, 577), random), (15, 20), random)
+    episode = episodes.Episodes(corpus, 0).lay_out(draw(corpus, (433, 577), random), (15, 20), mix.corrections, random)
     assert episode.lessons.classes[:CLASSES].tolist() == list(range(CLASSES))
     assert (episode.lessons.shares[:, 0].sum((1, 2)) > 0).all()
     frames = zip(episode.queries.verdicts, episode.queries.instances, strict=True)
@@ -110,14 +110,14 @@ def test_a_run_that_was_stopped_ends_as_one_that_was_not(corpus, tmp_path, monke
 
     monkeypatch.setattr(recording, "encode", encode)
     space = read_space(FOLDER, DINOV2_SMALL, CPU)
-    small = [episodes.Episodes(corpus, 1, mix._replace(grids=[(9, 12)])) for mix in (GENERAL, DRILLS)]
-    supplies = [supply.Supply(one, *space, 1, 0, tmp_path / str(place)) for place, one in enumerate(small)]
-    given = *supplies, fitting.Schedule(2, 2, 2, 2), 1
-    whole = fitting.fit(*given, tmp_path / "whole.pt").state_dict()
+    monkeypatch.setattr(episodes, "GRIDS", [(9, 12)])
+    worlds = supply.Supply(episodes.Episodes(corpus, 1), *space, 1, 0, tmp_path / "recordings")
+    given = worlds, fitting.Schedule(2, 3, 2), 1
+    whole = fitting.fit(*given, tmp_path / "whole").state_dict()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fitting.logger, "info", lambda _, number, __: number == 4 and _interrupt())
-        fitting.fit(*given, tmp_path / "stopped.pt")
-    resumed = fitting.fit(*given, tmp_path / "stopped.pt").state_dict()
+        patch.setattr(fitting.logger, "info", lambda _, number, __: number == 5 and _interrupt())
+        fitting.fit(*given, tmp_path / "stopped")
+    resumed = fitting.fit(*given, tmp_path / "stopped").state_dict()
     assert all(torch.equal(whole[name], resumed[name]) and whole[name].isfinite().all() for name in whole)
     assert whole.keys() == safetensors.torch.load_file(FOLDER / "networks.safetensors").keys()
 

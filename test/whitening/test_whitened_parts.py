@@ -17,7 +17,7 @@ from amwi_ros.model.prediction import Instance, Outline
 from amwi_ros.model.presets import PRESETS
 from amwi_ros.model.views import window_on
 from amwi_ros.model.whitening.exemplars import MODES, modes_of
-from amwi_ros.model.whitening.filters import NEAREST, RIDGES, STRICT, Taught, solve_classes
+from amwi_ros.model.whitening.filters import NEAREST, RIDGES, Taught, solve_classes
 from amwi_ros.model.whitening.imprinting import ABSENT, INSIDE, OUTSIDE, imprint
 from amwi_ros.model.whitening.moments import SUMS, Moments, pool
 from amwi_ros.model.whitening.pretrained_files import FOLDER, PRIOR, embedding_file, load_pretrained, read_tensors
@@ -54,7 +54,7 @@ def diagonal(class_id):
 
 
 def test_filters_are_those_of_least_squares_on_the_patches_themselves():
-    prior, ridge, on = PRETRAINED.prior, RIDGES[STRICT], np.eye(4, dtype=bool).ravel()
+    prior, ridge, on = PRETRAINED.prior, RIDGES[0], np.eye(4, dtype=bool).ravel()
     view = View.of_features([Palette()(example(1, diagonal(3), (3,)).image)], PRETRAINED.embedding)
     inside, outside = (Moments.of(pool(view, torch.tensor(side / side.sum())[None].float())) for side in (on, ~on))
     nothing = Moments.of(torch.zeros(1, SUMS))
@@ -74,7 +74,7 @@ def test_filters_are_those_of_least_squares_on_the_patches_themselves():
     rows = np.concatenate([np.sqrt(weight) * rows for rows, _, weight in groups])
     targets = np.concatenate([np.sqrt(weight) * np.full((len(rows), 1), target) for rows, target, weight in groups])
     expected = patches @ np.linalg.lstsq(rows, targets[:, 0], rcond=None)[0]
-    assert patches @ solved.filters[0, STRICT].numpy() == pytest.approx(expected, abs=2e-3)
+    assert patches @ solved.filters[0, 0].numpy() == pytest.approx(expected, abs=2e-3)
 
 
 def test_each_mask_value_goes_to_its_side():
@@ -127,9 +127,9 @@ def test_the_sums_are_those_that_memory_files_cache_under_this_version():
         target[33 : 33 + across // 2, 47 : 47 + across], target[-20:] = 1, UNLABELLED
         rule.add(Example(random.integers(0, 256, (150, 200, 3), np.uint8), target, (1, 2)))
     state = {name: sums.flatten().numpy() for name, sums in sorted(rule.state().items()) if ":" not in name}
-    assert (VERSION, len(state.pop("1/nudge"))) == (4, 4 * WIDTH)
+    assert (VERSION, len(state.pop("1/nudge"))) == (5, 5 * WIDTH)
     assert [sums @ random.normal(size=len(sums)) for sums in state.values()] == pytest.approx(
-        [1.197, -3.196, -4.073], abs=0.01
+        [1.487, -1.358, -7.936], abs=0.01
     )
 
 

@@ -5,6 +5,7 @@ It sees features only as likenesses, to a class or between cells, and so cannot 
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -16,7 +17,7 @@ from amwi_ros.model.whitening.filters import TRAITS
 from amwi_ros.model.whitening.layers import Depthwise, perceptron
 from amwi_ros.model.whitening.view import View, places
 
-CHANNELS, HIDDEN, MESSAGE = 32, 64, 8
+CHANNELS, HIDDEN, MESSAGE = 48, 96, 12
 LOOKS, KEYS = 96, 48  # principal components by which a frame's cells are compared, and what a round makes of them
 REACHES = 30.0, 5.0, 1.5  # in cells, for each round, before training
 SUREST = 8.0  # bounds a logit, so that in upsampling no cell outvotes all its neighbours
@@ -29,7 +30,8 @@ class Context(NamedTuple):
     looks: torch.Tensor  # B×n×LOOKS, of unit length
     centred: torch.Tensor  # the same, less the frame's mean
     precision: torch.Tensor  # B×LOOKS×LOOKS: the inverse of their covariance
-    distances: torch.Tensor  # n×n, squared
+    down: torch.Tensor  # n×rows×1: from each cell to each row, squared
+    across: torch.Tensor  # n×1×columns
 
     @staticmethod
     def of(view: View) -> Context:
@@ -41,8 +43,11 @@ class Context(NamedTuple):
         for _ in range(8):  # Newton-Schulz: unlike a solver, products export anywhere
             precision = torch.baddbmm(precision, precision @ covariance, precision, beta=2, alpha=-1)
         down, across = places(view.grid, looks.device).T.float()
-        distances = (down[:, None] - down).square_().add_((across[:, None] - across).square_())
-        return Context(view.grid, looks, centred, precision, distances)
+        down, across = (
+            (down[:, None] - down[:: view.grid[1]]).square(),
+            (across[:, None] - across[: view.grid[1]]).square(),
+        )
+        return Context(view.grid, looks, centred, precision, down[..., None], across[:, None])
 
 
 class Decoded(NamedTuple):
@@ -67,10 +72,7 @@ class Round(nn.Module):
     def forward(self, state: torch.Tensor, active: torch.Tensor, context: Context) -> tuple[torch.Tensor, torch.Tensor]:
         spoken = self.speak(state)
         said, guess, likeliest = spoken[..., :MESSAGE], 3 * spoken[..., -2] - 2, (2 * spoken[..., -1]).softmax(2)
-        keys, (sharpness, falloff) = functional.normalize(context.looks @ self.keys, dim=2), (4 * self.scales).exp()
-        nearness = (-falloff * context.distances).clamp(min=-30)  # the floor keeps clear of slow denormals
-        affinity = torch.baddbmm(nearness, sharpness * keys, keys.mT).softmax(2)
-        heard = (affinity @ said.transpose(1, 2).flatten(2)).unflatten(2, (-1, MESSAGE)).transpose(1, 2)
+        heard = self._attend(said.transpose(1, 2).flatten(2), context).unflatten(2, (-1, MESSAGE)).transpose(1, 2)
         # The class is imprinted once more from this frame's likeliest cells, plainly and whitened.
         plain = functional.normalize(likeliest @ context.looks, dim=2) @ context.looks.mT
         mean = likeliest @ context.centred
@@ -82,11 +84,24 @@ class Round(nn.Module):
         summary = torch.cat([state.amax(2), state.mean(2), (likeliest[:, :, None] @ state)[:, :, 0]], 2)
         return state + self.update((mixed + self.overall(summary)[:, :, None]).relu_()), guess
 
+    def _attend(self, said: torch.Tensor, context: Context) -> torch.Tensor:
+        """Average B×n×k over the cells that are near and alike.
+
+        It is a softmax, spelt out in place, which halves its time. No cell is more like another than itself.
+        """
+        keys = functional.normalize(context.looks @ self.keys, dim=2)
+        sharpness, falloff = (4 * self.scales).exp() / math.log(2)
+        # The floor keeps clear of slow denormals.
+        down, across = ((-falloff * part).clamp(min=-24) for part in (context.down, context.across))
+        nearness = ((down - sharpness).expand(len(keys), -1, -1, -1) + across).flatten(2)
+        affinity = nearness.baddbmm_(sharpness * keys, keys.mT).exp2_()
+        return affinity @ said / affinity.sum(2, keepdim=True)
+
 
 class Decoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.overall = perceptron(2 * MAPS + TRAITS, HIDDEN, HIDDEN + 1)
+        self.overall = perceptron(2 * MAPS + TRAITS, HIDDEN, 2 * HIDDEN + 1)
         self.maps = nn.Linear(MAPS, HIDDEN)
         self.start = nn.Linear(HIDDEN, CHANNELS)
         self.rounds = nn.ModuleList(map(Round, REACHES))
@@ -100,7 +115,8 @@ class Decoder(nn.Module):
     def forward(
         self, view: View, maps: torch.Tensor, summary: torch.Tensor, active: torch.Tensor, bias: torch.Tensor
     ) -> Decoded:
-        state = self.start((self.maps(3 * maps.mT) + summary[:, :, None]).relu_())
+        shift, gain = summary[:, :, None].chunk(2, 3)  # which filters to trust depends on the class
+        state = self.start(torch.addcmul(shift, self.maps(3 * maps.mT), 1 + gain).relu_())
         context, guesses = Context.of(view), []
         for one in self.rounds:
             state, guess = one(state, active, context)

@@ -9,12 +9,11 @@ import torch
 from amwi_ros.model.whitening.colours import colour_filters
 from amwi_ros.model.whitening.moments import Moments
 from amwi_ros.model.whitening.prior import Prior, directions, products
-from amwi_ros.model.whitening.view import take
 
-REGRESSIONS = 4  # the first filters, which answer from -1 to 1: RIDGES, and the expanded one
-STRICT, WIDE, CLOSE = range(3)
+REGRESSIONS = 5  # the first filters, which answer from -1 to 1: RIDGES, and the EXPANSIONS
+WIDE = 1  # of RIDGES
 PLAIN = REGRESSIONS + 4  # with the proxies; after these come the turned filters and the modes'
-TRAITS = 12
+TRAITS = 15
 NEAREST = 1024  # of the prior's centres, which may be the class itself
 
 
@@ -38,12 +37,12 @@ RIDGES = (
     # What did the lessons rule out? For clutter and corrections.
     Ridge(outside=30, background=5, generic=2, pruned=0.015, scatter=0.3, penalty=0.002, fading=1),
 )
-CORRECTION = 150.0
+CORRECTION = 150.0  # the weight of one "none here" lesson
 JOINT_GENERIC, JOINT_BACKGROUND, JOINT_PENALTY = 3.0, 8.0, 0.004
-# Query expansion: centres to which the wide filter answers over DOUBTFUL are no negatives, and over ALIKE, positives.
-DOUBTFUL, ALIKE, FAINT = -0.75, -0.65, 0.002
-# Shares of the prior. People or sky would be drowned by their own kind as negatives, so all their filters expand.
-RARE, COMMON = 0.035, 0.055
+# Query expansion, twice over: centres to which the last filter answers over DOUBTFUL are no negatives, and over a
+# bar, positives. Each expansion has its bar, and how many lessons those centres are worth.
+EXPANSIONS = (-0.65, 1), (-0.45, 2)
+DOUBTFUL, FAINT = -0.75, 0.002
 
 
 class Taught(NamedTuple):
@@ -71,7 +70,7 @@ def solve_classes(taught: Taught, prior: Prior) -> ClassFilters:
     modes = taught.modes.transpose(1, 2).flatten(1, 2)
     others = torch.cat([taught.modes[:, :, 1:].mean(1), modes], 1)
     nearest = (mean @ prior.centres.T).topk(NEAREST).indices
-    centres, shares = prior.centres[nearest], take(prior.shares.expand(len(mean), -1), nearest)
+    centres, shares = prior.centres[nearest], prior.shares[nearest]
 
     def without(left_out: torch.Tensor) -> torch.Tensor:
         return prior.moments - products(centres, shares * left_out)
@@ -80,29 +79,28 @@ def solve_classes(taught: Taught, prior: Prior) -> ClassFilters:
         return _regress(ridge, inside._replace(second=second), negatives, taught.background, generic, others)
 
     generic = {share: without(shares.cumsum(1) < share) for share in {ridge.pruned for ridge in RIDGES}}
-    wide = regress(RIDGES[WIDE], inside.second, generic[RIDGES[WIDE].pruned])
-    answers = (centres @ wide[:, 0, :, None])[..., 0]
-    alike = (answers - ALIKE).relu() * shares
-    weights = alike / (alike.sum(1, keepdim=True) + FAINT) / inside.lessons[:, None]
-    second = (inside.second + products(centres, weights)) / (1 + weights.sum(1))[:, None, None]
-    expanded = regress(RIDGES[WIDE], second, unlike := without(answers > DOUBTFUL))
-    own_share = ((centres @ expanded[:, 0, :, None])[..., 0] + 0.3).relu().mul(shares).sum(1)
-    common = ((own_share - RARE) / (COMMON - RARE)).clamp(0, 1)[:, None, None]
-    strict, close = (
-        regress(ridge, inside.second.lerp(second, common), generic[ridge.pruned].lerp(unlike, common))
-        for ridge in (RIDGES[STRICT], RIDGES[CLOSE])
-    )
-    regressions = torch.stack([strict[:, 0], wide[:, 0], close[:, 0], expanded[:, 0]], 1)
+    strict, wide, close = (regress(ridge, inside.second, generic[ridge.pruned]) for ridge in RIDGES)
+    expanded = list[torch.Tensor]()
+    for bar, worth in EXPANSIONS:
+        answers = (centres @ (expanded[-1] if expanded else wide[:, 0])[..., None])[..., 0]
+        alike = (answers - bar).relu() * shares
+        weights = worth * alike / (alike.sum(1, keepdim=True) + FAINT) / inside.lessons[:, None]
+        second = (inside.second + products(centres, weights)) / (1 + weights.sum(1))[:, None, None]
+        expanded.append(regress(RIDGES[WIDE], second, without(answers > DOUBTFUL))[:, 0])
+    regressions = torch.stack([strict[:, 0], wide[:, 0], close[:, 0], *expanded], 1)
     turned = others.shape[1] - modes.shape[1]
     filters = [regressions, _proxies(mean, negatives, taught.absent, prior), wide[:, 1:][:, :turned]]
     prototypes = directions(torch.cat([mean[:, None], modes], 1))
     neighbours = prototypes[:, 0] @ prior.directions.T
+    # People or sky are drowned by their own kind in the prior, so the network is told how much of it a class may be.
+    commonness = [(((centres @ one[..., None])[..., 0] + 0.3).relu() * shares).sum(1) for one in expanded]
+    commonness += [((20 * (neighbours - bar)).sigmoid() * prior.shares).sum(1) for bar in (0.4, 0.6)]
     traits = [
         1 / inside.lessons,
         inside.lessons.clamp(max=20).log() / 3,
         *(regressions[:, :3] @ mean[..., None])[..., 0].T,
         *((side.lessons > 0).float().expand(len(mean)) for side in (taught.outside, taught.absent, taught.background)),
-        (own_share + 1e-4).log() / 4 + 1.5,
+        *((share + 1e-4).log() / 4 + 1.5 for share in commonness),
         neighbours.amax(1),
         mean[:, :-1].norm(dim=1),
         (prototypes[:, 1 : 1 + taught.modes.shape[1]] @ prototypes[:, 0, :, None]).amin((1, 2)),

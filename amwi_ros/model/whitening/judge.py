@@ -6,13 +6,12 @@ import torch
 from torch import nn
 
 from amwi_ros.model.whitening.exemplars import CELL, COLOUR, GENERIC, SAMPLES, SIZE
-from amwi_ros.model.whitening.layers import perceptron
 from amwi_ros.model.whitening.prior import Prior, directions
 from amwi_ros.model.whitening.scoring import DESCRIPTION
 
 REFERENCES = 6  # of a class's close-ups, the most like the candidate, that it is compared with
 KIND, EXACT = 0, 1
-COMPARISON, HIDDEN = 33, 64
+COMPARISON = 33
 
 
 def compare(candidate: torch.Tensor, references: torch.Tensor, prior: Prior) -> torch.Tensor:
@@ -50,19 +49,12 @@ def compare(candidate: torch.Tensor, references: torch.Tensor, prior: Prior) -> 
 
 
 class Judge(nn.Module):
+    """It is linear, since a perceptron learns how pasted things differ, and misses more of the real ones."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.each = perceptron(COMPARISON, HIDDEN, HIDDEN // 2)
-        self.verdict = perceptron(HIDDEN + DESCRIPTION, HIDDEN, 2)
-        self.linear = nn.Linear(2 * COMPARISON + DESCRIPTION, 2)
+        self.verdict = nn.Linear(2 * COMPARISON + DESCRIPTION, 2)
 
     def forward(self, comparisons: torch.Tensor, description: torch.Tensor) -> torch.Tensor:
         """Return B×2 logits, KIND and EXACT. The references come in order of likeness, and may repeat."""
-        return self.opinions(comparisons, description).mean(0)
-
-    def opinions(self, comparisons: torch.Tensor, description: torch.Tensor) -> torch.Tensor:
-        """A perceptron's, which finds more true matches, and a linear model's, which is fooled by fewer look-alikes."""
-        deep, plain = (
-            torch.cat([one[:, 0], one.amax(1), description], 1) for one in (self.each(comparisons), comparisons)
-        )
-        return 2 * torch.stack([self.verdict(deep), self.linear(plain)])
+        return 2 * self.verdict(torch.cat([comparisons[:, 0], comparisons.amax(1), description], 1))

@@ -41,8 +41,8 @@ class Prior(NamedTuple):
 
     centres: torch.Tensor  # N×WIDTH
     directions: torch.Tensor  # N×WIDTH
-    shares: torch.Tensor  # …×N: of all patches, in each cluster
-    moments: torch.Tensor  # …×WIDTH×WIDTH: the patches' mean products
+    shares: torch.Tensor  # N: of all patches, in each cluster
+    moments: torch.Tensor  # WIDTH×WIDTH: the patches' mean products
     variances: torch.Tensor  # WIDTH
 
     @staticmethod

@@ -21,7 +21,7 @@ from amwi_ros.model.whitening.second_look import References
 
 # Sums of multiples of this are exact in float64, so the order of lessons, and taking one back, leave no trace.
 QUANTUM = 2.0**-32
-VERSION = 4  # of the tensors that are cached: raise it with any change to views, pooling or fine-tuning
+VERSION = 5  # of the tensors that are cached: raise it with any change to views, pooling or fine-tuning
 MEANS, PATCHES = "means:", "patches:"  # before a lesson's digest
 FADED = 0.25  # under `alpha`, a lesson is an exemplar no more once it weighs only this share of a new one
 

@@ -24,19 +24,22 @@ CROP = SIDE // PATCH
 
 
 class Mix(NamedTuple):
+    """Worlds that have as many lessons as each other, and so can be recorded together."""
+
     worlds: dict[Callable[[Corpus, Size, Random], World], float]  # with their shares
-    grids: tuple[tuple[int, int], ...]  # in turn
     corrections: int  # at most, in a world
-    blind: float  # the share of the queries
 
 
 GENERAL = Mix(
-    {photo_worlds.kinds: 0.46, photo_worlds.viewpoints: 0.1, table_worlds.tables: 0.32, region_worlds.regions: 0.12},
-    (*3 * ((24, 32), (15, 20), (24, 32)), (21, 37), (32, 24), (33, 44)),
+    {photo_worlds.kinds: 0.52, photo_worlds.viewpoints: 0.1, table_worlds.tables: 0.28, region_worlds.regions: 0.1},
     CORRECTIONS,
-    0.05,
 )
-DRILLS = Mix({drill_worlds.copies: 0.75, drill_worlds.floors: 0.25}, ((24, 32), (15, 20)), CLASSES, 0.07)
+DRILLS = Mix({drill_worlds.copies: 0.75, drill_worlds.floors: 0.25}, CLASSES)
+RIVALS = Mix({photo_worlds.rivals: 1}, 1)
+# Batches of worlds take these in turn.
+MIXES = (*5 * (GENERAL,), RIVALS, DRILLS)
+GRIDS = (*3 * ((24, 32), (15, 20), (24, 32)), (21, 37), (32, 24), (33, 44))
+BLIND = 0.05  # of the queries
 
 
 class Frames(NamedTuple):
@@ -83,25 +86,25 @@ class Episode(NamedTuple):
 
 
 class Episodes(Dataset):
-    def __init__(self, corpus: Corpus, seed: int, mix: Mix) -> None:
-        self._corpus, self._seed, self._mix = corpus, seed, mix
+    def __init__(self, corpus: Corpus, seed: int) -> None:
+        self._corpus, self._seed = corpus, seed
 
     def __getitem__(self, index: int) -> Episode:
-        worlds, grids, *_ = self._mix
-        random, grid = np.random.default_rng([self._seed, index]), grids[index // WORLDS_AT_ONCE % len(grids)]
+        random, batch = np.random.default_rng([self._seed, index]), index // WORLDS_AT_ONCE
+        (worlds, most), grid = MIXES[batch % len(MIXES)], GRIDS[batch % len(GRIDS)]
         scale = 500 / np.sqrt(grid[0] * grid[1])
         draw = list(worlds)[random.choice(len(worlds), p=list(worlds.values()))]
-        return self.lay_out(draw(self._corpus, (round(scale * grid[0]), round(scale * grid[1])), random), grid, random)
+        world = draw(self._corpus, (round(scale * grid[0]), round(scale * grid[1])), random)
+        return self.lay_out(world, grid, most, random)
 
-    def lay_out(self, world: World, grid: tuple[int, int], random: Random) -> Episode:
+    def lay_out(self, world: World, grid: tuple[int, int], most_corrections: int, random: Random) -> Episode:
         lessons = [self._lesson(world, number, scene, grid, random) for number, scene in world.lessons]
         corrections = [self._correction(world, number, scene, grid, random) for number, scene in world.corrections]
         corrections += [Corrections(np.array(-1), lessons[0].pixels, lessons[0].shares[0])] * (
-            self._mix.corrections - len(corrections)
+            most_corrections - len(corrections)
         )
         scenes = [
-            (cameras.blinded if random.random() < self._mix.blind else cameras.photographed)(one, random)
-            for one in world.queries
+            (cameras.blinded if random.random() < BLIND else cameras.photographed)(one, random) for one in world.queries
         ]
         verdicts = [np.stack([concept.verdicts(scene, self._corpus) for concept in world.concepts]) for scene in scenes]
         queries = [_frame(scene, own, np.s_[:, :], grid) for scene, own in zip(scenes, verdicts, strict=True)]
@@ -144,7 +147,7 @@ class Episodes(Dataset):
                 if (thing := scene.things[value]).identity != UNSURE:
                     options["other"].append((place, value, int(random.integers(CLASSES))))
                     for number, concept in enumerate(world.concepts):
-                        if thing.category == concept.thing.category:
+                        if self._corpus.same(thing.category, concept.category):
                             options["own" if verdicts[place][number, value] == POSITIVE else "alike"].append(
                                 (place, value, number)
                             )

@@ -17,59 +17,52 @@ from amwi_ros.model.whitening.view import take
 from amwi_ros.research.pretraining.judging import fit_judge
 from amwi_ros.research.pretraining.losses import Losses, frame_losses
 from amwi_ros.research.pretraining.muon import Muon
-from amwi_ros.research.pretraining.recording import COMPANIES, Memories, Queries, map_tensors
-from amwi_ros.research.pretraining.supply import Round, Supply
+from amwi_ros.research.pretraining.recording import COMPANIES, Memories, Queries, Trials, map_tensors
+from amwi_ros.research.pretraining.supply import Round, Supply, joined, save
 from amwi_ros.research.pretraining.world import CLASSES, DRAWS
 
 logger = logging.getLogger(__name__)
 
 CLOSE_UPS, ALONE = 0.12, 0.55  # of the steps
+SHOWN, HARD, HARDNESS = 0.55, 0.65, 12  # a lone class is one that is shown, any, or the most like of the absent
 MATRIX_RATE, RATE, WARM_UP = 9e-3, 5e-3, 50  # the rates are for a batch of 144, and fall as its fourth root
-DRILL_RATE = 0.5  # of those
 STEPS_A_CHECKPOINT = 100
 
 
 class Schedule(NamedTuple):
     rounds: int
     steps: int  # in each round
-    drill_steps: int  # at the end, half on the last round and half on the drills
     batch: int  # pictures in a step, at the default grid and with one class each
 
 
-def fit(supply: Supply, drills: Supply, schedule: Schedule, seed: int, checkpoint: Path) -> Networks:
-    """Train, going on from `checkpoint` if it exists."""
+def fit(supply: Supply, schedule: Schedule, seed: int, folder: Path) -> Networks:
+    """Train, going on from the checkpoint in `folder` if there is one."""
     device, total = supply.prior.centres.device, schedule.rounds * schedule.steps
     torch.manual_seed(seed)
     networks = Networks().to(device)
     optimisers = _optimisers(networks)
     parts: list[nn.Module | torch.optim.Optimizer] = [networks, *optimisers]
     done, seen = 0, list[Losses]()
-    if checkpoint.exists():
+    if (checkpoint := folder / "checkpoint.pt").exists():
         done, *states = torch.load(checkpoint, device)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    rounds = supply.rounds(min(done, total - 1) // schedule.steps, schedule.rounds)
-    recorded = next(rounds)
-    for step in tqdm(range(done, total + schedule.drill_steps), "training", disable=None):
-        if done < step < total and step % schedule.steps == 0:
+    rounds = supply.rounds(done // schedule.steps, schedule.rounds)
+    for step in tqdm(range(done, total), "training", disable=None):
+        if step == done or step % schedule.steps == 0:
             recorded = next(rounds)
-        if step == max(done, total):
-            drilled = next(drills.rounds(0, 1))
+            save(recorded.trials, folder / f"trials-{step // schedule.steps}.pt")
         torch.manual_seed(seed << 32 | step)
-        share = _share(step, total) if step < total else DRILL_RATE * _share(step - total, schedule.drill_steps)
-        chosen = drilled if step >= total and step % 2 else recorded
-        losses = _losses(networks, chosen, supply.prior, schedule.batch)
-        seen.append(_step(networks, optimisers, losses, share * (schedule.batch / 144) ** 0.25))
+        losses = _losses(networks, recorded, supply.prior, schedule.batch)
+        seen.append(_step(networks, optimisers, losses, _share(step, total) * (schedule.batch / 144) ** 0.25))
         if (step + 1) % STEPS_A_CHECKPOINT == 0:
             means = [f"{name} {torch.stack([one[name] for one in seen]).mean():.3f}" for name in seen[0]]
             logger.info("step %d: %s", step + 1, ", ".join(means))
             seen.clear()
-            torch.save(
-                [step + 1, *(part.state_dict() for part in parts)], partial := checkpoint.with_suffix(".partial")
-            )
-            partial.replace(checkpoint)
+            save([step + 1, *(part.state_dict() for part in parts)], checkpoint)
+    trials: list[Trials] = [torch.load(folder / f"trials-{number}.pt", device) for number in range(schedule.rounds)]
     torch.manual_seed(seed)
-    fit_judge(networks.judge, recorded.trials)
+    fit_judge(networks.judge, map_tensors(joined, *trials))
     return networks
 
 
@@ -112,7 +105,10 @@ def _batch(queries: Queries, memories: Memories, alone: bool, size: int) -> tupl
     draws, aim = torch.randint_like(worlds, DRAWS), torch.rand(count, device=device)
     if not alone:
         return batch, memories.bank(worlds, draws, torch.randint_like(worlds, CLASSES, COMPANIES))
-    chances = torch.rand(count, CLASSES, device=device) + batch.shown * (aim < 0.55)[:, None]
+    # An absent class teaches little, unless something in the picture is like it.
+    likeness = (memories.own.prototypes[worlds, draws, :, 0] @ batch.cells.float().mT).amax(2)
+    hardness = HARDNESS * (likeness - 2 * batch.shown) * (aim > HARD)[:, None]
+    chances = torch.rand_like(likeness) + batch.shown * (aim < SHOWN)[:, None] + hardness
     chosen = chances.argmax(1, keepdim=True)
     own, joint, active = memories.bank(worlds, draws, chosen[:, 0])
     own, active = map_tensors(lambda part: take(part, chosen), own), take(active, chosen)

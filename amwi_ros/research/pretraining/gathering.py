@@ -19,7 +19,7 @@ from amwi_ros.model.interfaces import Backbone
 from amwi_ros.model.presets import DINOV2_SMALL, PRESETS
 from amwi_ros.model.whitening.prior import WIDTH, Embedding, cells_of, directions
 from amwi_ros.research.pretraining.coco import Photo
-from amwi_ros.research.pretraining.labelling import label_files
+from amwi_ros.research.pretraining.labelling import MOST_BOXES, MOST_UNNAMED, label_files
 from amwi_ros.runtime.eager import Encoder
 from amwi_ros.runtime.grid import PATCH, resize
 
@@ -27,7 +27,7 @@ GRID = 24, 32
 CENTRES, CELLS_A_PHOTO = 4096, 256
 TURNED = 0.15  # of the photos, so that being upside down is nothing special
 KINDS, LEAST_CELLS = 160, 12  # that unnamed regions are clustered into, and of a region that shapes them
-MOST_REGIONS = 128
+MOST_REGIONS = MOST_BOXES + MOST_UNNAMED
 
 type Tensors = dict[str, torch.Tensor]
 

@@ -1,4 +1,4 @@
-"""Trains the judge on recorded trials. It is small and they are few, so it is done apart, in seconds."""
+"""Trains the judge on recorded trials. It is small, so it is done apart, in seconds."""
 
 import torch
 
@@ -7,8 +7,8 @@ from amwi_ros.research.pretraining.losses import entropy
 from amwi_ros.research.pretraining.recording import Trials
 from amwi_ros.research.pretraining.world import DOUBTFUL, NEGATIVE, POSITIVE
 
-STEPS, BATCH, RATE = 900, 256, 4e-3
-NOISE = 0.5  # on every input: real objects differ from pasted ones, so no fine detail may be relied on
+STEPS, BATCH, RATE = 3000, 512, 4e-3
+NOISE = 1.0  # on every input: real objects differ from pasted ones, so no fine detail may be relied on
 LOOK_ALIKES = 2.0  # their weight
 
 
@@ -20,10 +20,8 @@ def fit_judge(judge: Judge, trials: Trials) -> None:
         chosen = torch.randint(len(weights), (BATCH,), device=weights.device)
         comparisons, descriptions = trials.comparisons[chosen], trials.descriptions[chosen]
         comparisons += NOISE * torch.randn_like(comparisons[:, :1])
-        opinions = judge.opinions(comparisons, descriptions + NOISE * torch.randn_like(descriptions))
+        logits = judge(comparisons, descriptions + NOISE * torch.randn_like(descriptions))
         optimiser.zero_grad()
-        torch.stack(
-            [entropy(one, trials.labels[chosen] == POSITIVE, weights[chosen]) for one in opinions]
-        ).sum().backward()
+        entropy(logits, trials.labels[chosen] == POSITIVE, weights[chosen]).backward()
         optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
         optimiser.step()

@@ -20,9 +20,9 @@ from amwi_ros.model.outliner import load_outliner
 from amwi_ros.model.sam import INSIDE, load_sam
 from amwi_ros.research.pretraining.coco import Annotation, Photo
 
-MOST_BOXES = 80  # in a photo
+MOST_BOXES, MOST_UNNAMED = 80, 48  # in a photo
 LEAST_MERIT = 0.6  # of an outline, for it to be trusted
-POINTS = 4  # along each side of the grid that prompts for regions
+POINTS = 6  # along each side of the grid that prompts for regions
 LEAST_QUALITY, LEAST_SHARE, MOST_OVERLAP = 0.72, 0.004, 0.2  # of a region
 
 
@@ -111,7 +111,7 @@ def _regions(image: np.ndarray, taken: np.ndarray, device: torch.device) -> list
         if area > LEAST_SHARE * inside.size and np.count_nonzero(inside & used) < MOST_OVERLAP * area:
             used |= inside
             masks.append(cv2.resize(plane, image.shape[1::-1]) > 0)
-    return masks
+    return masks[:MOST_UNNAMED]
 
 
 def measure(mask: np.ndarray, category: int, sure: bool) -> Region:

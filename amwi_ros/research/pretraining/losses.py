@@ -19,7 +19,7 @@ from amwi_ros.research.pretraining.scenes import UNKNOWN
 from amwi_ros.research.pretraining.world import DOUBTFUL, POSITIVE
 
 SEEDS, RANDOM_SEEDS = 32, 16
-NOISE = 0.2  # on what the scorer is told, since it sees few objects
+NOISE = 0.25  # on what the scorer is told, since it sees few objects
 SMALL = 1200  # fine pixels: a smaller thing of no class weighs as if it were this large, up to 20 times its size
 
 type Losses = dict[str, torch.Tensor]

@@ -8,8 +8,10 @@ from amwi_ros.research.pretraining.world import CLASSES, QUERIES, Concept, World
 def kinds(corpus: Corpus, size: Size, random: Random) -> World:
     """Each class is a category, taught in some photos and looked for in others."""
     teaches, used = random.random(len(corpus)) < 0.45, set[int]()
-    split = {one: places for one, places in corpus.shown.items() if len({teaches[index] for index, _ in places}) == 2}
-    categories = corpus.categories(split, CLASSES, 1 if random.random() < 0.88 else 0, random)
+    split = {
+        one: places for one, places in corpus.shown.items() if len({teaches[index] for index, _ in places[:30]}) == 2
+    }
+    categories = corpus.categories(split, CLASSES, pick(random, [1, 1, 0.6, 0.2]), random)
 
     def fresh(category: int, teaching: bool = False) -> Place:
         options = [place for place in split[category] if teaches[place[0]] == teaching]
@@ -20,13 +22,15 @@ def kinds(corpus: Corpus, size: Size, random: Random) -> World:
         return view_of(corpus.scene(place[0]), size, random, place[1], _angle(random, turned))
 
     places = [(number, fresh(categories[number], teaching=True)) for number in lesson_order(random)]
-    concepts = [Concept(corpus.thing(place), kind=True) for _, place in places[:CLASSES]]
+    concepts = [Concept(corpus.thing(place), True, category=categories[number]) for number, place in places[:CLASSES]]
     corrections, queries = [], []
     if random.random() < 0.4:  # a false alarm, of another kind or even of its own, and frames that show it again
         number = int(random.integers(CLASSES))
         place = fresh(categories[number] if random.random() < 0.5 else pick(random, categories))
         scene = corpus.scene(place[0])
-        concepts[number].ruled_out = {one.identity for one in scene.things if one.category == categories[number]}
+        concepts[number].ruled_out = {
+            one.identity for one in scene.things if corpus.same(one.category, categories[number])
+        }
         concepts[number].ruled_out -= {UNSURE, *(corpus.thing(taught).identity for _, taught in places)}
         corrections, queries = [(number, view(place))], [view(place)]
     if random.random() < 0.3:
@@ -37,14 +41,33 @@ def kinds(corpus: Corpus, size: Size, random: Random) -> World:
     return World(concepts, [(number, view(place)) for number, place in places], corrections, queries)
 
 
+def rivals(corpus: Corpus, size: Size, random: Random) -> World:
+    """Each class is one of COCO's, taught once. Half of the frames show the most similar other kinds."""
+    several = {one: places for one, places in corpus.shown.items() if len({index for index, _ in places}) > 2}
+    categories = corpus.categories(several, CLASSES, 1, random)
+    places = [corpus.large(several[one], random) for one in categories]
+
+    def view(place: Place) -> Scene:
+        return view_of(corpus.scene(place[0]), size, random, place[1])
+
+    def another(number: int) -> Place:
+        return corpus.large([one for one in several[categories[number]] if one[0] != places[number][0]], random)
+
+    queries = [view(another(number % CLASSES)) for number in range(QUERIES // 2)]
+    queries += [view(corpus.rival(categories[-number % CLASSES], random)) for number in range(1, 1 + QUERIES // 2)]
+    concepts = [Concept(corpus.thing(place), True, category=one) for place, one in zip(places, categories, strict=True)]
+    return World(concepts, list(enumerate(map(view, places))), [], queries)
+
+
 def viewpoints(corpus: Corpus, size: Size, random: Random) -> World:
     """Each class is one object or region of a photo, as in a video."""
     places = [corpus.large(corpus.shown[one], random) for one in corpus.categories(corpus.shown, CLASSES, 0.4, random)]
     scenes = [corpus.scene(index) for index, _ in places]
     concepts = [Concept(corpus.thing(place), kind=False) for place in places]
     for concept, scene in zip(concepts, scenes, strict=True):
-        if concept.thing.category < FIRST_KIND and random.random() < 0.5:
-            concept.ruled_out = {thing.identity for thing in scene.things} - {UNSURE, concept.thing.identity}
+        if random.random() < 0.5:  # two regions of one cluster may be parts of one wall
+            others = (one for one in scene.things if concept.category < FIRST_KIND or one.category != concept.category)
+            concept.ruled_out = {one.identity for one in others} - {UNSURE, concept.thing.identity}
 
     def view(number: int, turned: float) -> Scene:
         return view_of(scenes[number], size, random, places[number][1], _angle(random, turned))

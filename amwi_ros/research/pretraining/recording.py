@@ -15,14 +15,13 @@ from amwi_ros.model.whitening.filters import ClassFilters, Taught, solve_classes
 from amwi_ros.model.whitening.imprinting import Marked, pool_marked
 from amwi_ros.model.whitening.judge import REFERENCES, compare
 from amwi_ros.model.whitening.moments import Moments, emphasis, pool, pool_rare
-from amwi_ros.model.whitening.prior import Embedding, Prior, directions, products
+from amwi_ros.model.whitening.prior import Embedding, Prior, directions
 from amwi_ros.model.whitening.scoring import describe
 from amwi_ros.model.whitening.view import View, take
 from amwi_ros.research.pretraining.gathering import encode
 from amwi_ros.research.pretraining.world import CLASSES, DRAWS
 
 COMPANIES = CLASSES + 2  # of a memory's classes: each alone, all together, and some together
-COMMON = 0.12  # of the classes are made as usual in the prior as people or sky are
 
 
 class Queries(NamedTuple):
@@ -116,8 +115,7 @@ def _memories(
     taught = Taught(
         inside, outside, ruled_out, Moments.of(background.flatten(0, 1).repeat_interleave(CLASSES, 0)), modes
     )
-    truth = (weights[:, -1] @ marked.means[:, :, 0]).repeat(1, DRAWS, 1).flatten(0, 1)
-    own = map_tensors(lambda part: part.unflatten(0, shape), solve_classes(taught, _crowded(prior, truth)))
+    own = map_tensors(lambda part: part.unflatten(0, shape), solve_classes(taught, prior))
     alone = torch.eye(CLASSES, device=weights.device).expand(worlds, -1, -1)
     some = chance(worlds, 1, CLASSES).argsort(2) < 2 + 2 * chance(worlds, 1, 1).round()
     active = torch.cat([alone, torch.ones_like(alone[:, :1]), some], 1)
@@ -129,18 +127,6 @@ def _memories(
     shared = Moments.of(background.flatten(0, 1).repeat_interleave(COMPANIES, 0))
     joint = solve_joint(second, means.flatten(0, 1), counts.flatten(0, 1)[..., 0], shared, prior)
     return Memories(own, joint.unflatten(0, (worlds, DRAWS, COMPANIES)), active > 0)
-
-
-def _crowded(prior: Prior, means: torch.Tensor) -> Prior:
-    """Return a prior for each class, in some of which what is most like the class takes up a tenth of all photos."""
-    nearest = (directions(means) @ prior.directions.T).topk(64).indices
-    luck, size = torch.rand(2, len(means), 1, device=means.device)
-    extra = ((luck < COMMON) * (0.03 + 0.09 * size) / nearest.shape[1]).expand_as(nearest)
-    total = 1 + extra.sum(1, keepdim=True)
-    shares = prior.shares.repeat(len(means), 1).scatter_add_(1, nearest, extra) / total
-    return prior._replace(
-        shares=shares, moments=(prior.moments + products(prior.centres[nearest], extra)) / total[..., None]
-    )
 
 
 def _trials(

@@ -44,8 +44,8 @@ class Supply:
             for _ in tqdm(range(count), "recording", leave=False, disable=None):
                 by_grid[(recording := next(recordings)).queries.fine.shape].append(recording)
             torch.set_float32_matmul_precision("high" if self.prior.centres.is_cuda else "highest")
-            joined = [map_tensors(_joined, *by_grid.pop(grid)) for grid in list(by_grid)]
-            yield Round(joined, map_tensors(_joined, *(one.trials for one in joined)))
+            whole = [map_tensors(joined, *by_grid.pop(grid)) for grid in list(by_grid)]
+            yield Round(whole, map_tensors(joined, *(one.trials for one in whole)))
 
     def recordings(self, numbers: range) -> Iterator[Recording]:
         """Yield those batches of worlds. Each is seeded by its number."""
@@ -54,6 +54,8 @@ class Supply:
         kept = {number: path for number, path in paths.items() if path and path.exists()}
         wanted = [range(n * WORLDS_AT_ONCE, (n + 1) * WORLDS_AT_ONCE) for n in numbers if n not in kept]
         options = {"num_workers": self.workers, "worker_init_fn": _one_thread, "pin_memory": device.type == "cuda"}
+        if self.workers:  # they compose the next round while this one is trained on
+            options["prefetch_factor"] = -(-self.worlds // WORLDS_AT_ONCE // self.workers)
         batches = iter(DataLoader(self.episodes, batch_sampler=list(map(list, wanted)), **options))  # type: ignore[arg-type]
         for number, path in paths.items():
             if number in kept:
@@ -63,13 +65,18 @@ class Supply:
             batch = map_tensors(lambda part: part.to(device, non_blocking=True), next(batches))
             recording = record(batch, self.embedding, self.prior)
             if path:
-                path.parent.mkdir(exist_ok=True)
-                torch.save(recording, partial := path.with_suffix(".partial"))
-                partial.replace(path)
+                save(recording, path)
             yield recording
 
 
-def _joined(*parts: torch.Tensor) -> torch.Tensor:
+def save(content: object, path: Path) -> None:
+    """A run that is stopped leaves no half of a file."""
+    path.parent.mkdir(exist_ok=True)
+    torch.save(content, partial := path.with_suffix(".partial"))
+    partial.replace(path)
+
+
+def joined(*parts: torch.Tensor) -> torch.Tensor:
     return torch.cat(parts)
 
 

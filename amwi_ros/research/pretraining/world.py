@@ -22,15 +22,21 @@ class Concept:
     thing: Thing
     kind: bool  # all of its category, or this one thing
     ruled_out: set[int] = field(default_factory=set)  # identities that a lesson shows as not it
+    category: int = 0  # the thing's own, unless the kind is centred on another cluster
+
+    def __post_init__(self) -> None:
+        self.category = self.category or self.thing.category
 
     def verdict(self, thing: Thing, corpus: Corpus) -> int:
         """A look-alike that no lesson rules out is doubtful: only the second look can be asked to tell."""
         if thing.identity in self.ruled_out:
             return NEGATIVE
-        if thing == self.thing or (self.kind and thing.category == self.thing.category and thing.identity != UNSURE):
+        if thing == self.thing or (
+            self.kind and corpus.same(thing.category, self.category) and thing.identity != UNSURE
+        ):
             return POSITIVE
-        unseen = thing == NOTHING and self.kind and self.thing.category >= FIRST_KIND  # regions do not cover a photo
-        return DOUBTFUL if unseen or corpus.near(thing.category, self.thing.category) else NEGATIVE
+        unseen = thing == NOTHING and self.kind and self.category >= FIRST_KIND  # regions do not cover a photo
+        return DOUBTFUL if unseen or corpus.near(thing.category, self.category) else NEGATIVE
 
     def verdicts(self, scene: Scene, corpus: Corpus) -> np.ndarray:
         """Return the verdict on each instance value."""
