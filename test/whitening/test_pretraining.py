@@ -14,7 +14,7 @@ from amwi_ros.model.presets import DINOV2_SMALL
 from amwi_ros.model.whitening.pretrained_files import FOLDER, read_space
 from amwi_ros.research.pretraining import coco, episodes, fitting, judging, labelling, recording, supply
 from amwi_ros.research.pretraining.corpus import Corpus
-from amwi_ros.research.pretraining.episodes import DRILLS, GENERAL, RIVALS
+from amwi_ros.research.pretraining.episodes import DRILLS, GENERAL, ONE_SHOT
 from amwi_ros.research.pretraining.world import CLASSES, POSITIVE
 
 CPU = torch.device("cpu")
@@ -88,7 +88,7 @@ def test_a_photos_boxes_become_its_true_masks(root, truth, tmp_path):
     assert unnamed and not any(region.category for region in unnamed)
 
 
-@pytest.mark.parametrize(("mix", "draw"), [(mix, one) for mix in (GENERAL, DRILLS, RIVALS) for one in mix.worlds])
+@pytest.mark.parametrize(("mix", "draw"), [(mix, one) for mix in (GENERAL, DRILLS, ONE_SHOT) for one in mix.worlds])
 def test_every_world_marks_each_class_and_shows_some_again(corpus, mix, draw):
     random = np.random.default_rng(0)
     episode = episodes.Episodes(corpus, 0).lay_out(draw(corpus, (433, 577), random), (15, 20), mix.corrections, random)

@@ -66,6 +66,12 @@ class Corpus:
         self.pieces: Index = dict(pieces)  # fit to be cut out
         self.textures: Index = dict(textures)
         self._looks, self._members = dict(looks), dict(shown)
+        self.small = [
+            (index, value)
+            for places in shown.values()
+            for index, value in places
+            if self._regions[index][value - 1].area < 1.5 * LEAST_UNNAMED
+        ]
         self._appeals = {one: self._appeal(places) for one, places in self.shown.items() if one >= FIRST_KIND}
 
     def __len__(self) -> int:

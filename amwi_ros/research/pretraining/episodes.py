@@ -35,9 +35,9 @@ GENERAL = Mix(
     CORRECTIONS,
 )
 DRILLS = Mix({drill_worlds.copies: 0.75, drill_worlds.floors: 0.25}, CLASSES)
-RIVALS = Mix({photo_worlds.rivals: 1}, 1)
+ONE_SHOT = Mix({photo_worlds.rivals: 0.65, photo_worlds.distances: 0.35}, 1)
 # Batches of worlds take these in turn.
-MIXES = (*5 * (GENERAL,), RIVALS, DRILLS)
+MIXES = (*5 * (GENERAL,), ONE_SHOT, DRILLS)
 GRIDS = (*3 * ((24, 32), (15, 20), (24, 32)), (21, 37), (32, 24), (33, 44))
 BLIND = 0.05  # of the queries
 

@@ -79,5 +79,19 @@ def viewpoints(corpus: Corpus, size: Size, random: Random) -> World:
     return World(concepts, [(number, view(number, 0)) for number in lesson_order(random)], [], queries)
 
 
+def distances(corpus: Corpus, size: Size, random: Random) -> World:
+    """Each class is one small object of a photo, taught from near and looked for in the whole."""
+    places = [pick(random, corpus.small) for _ in range(CLASSES)]
+    scenes = [corpus.scene(index) for index, _ in places]
+    lessons = [
+        (number, view_of(scenes[number], size, random, places[number][1], nearest=5)) for number in range(CLASSES)
+    ]
+    queries = [
+        view_of(scenes[number % CLASSES], size, random, places[number % CLASSES][1], nearest=1.2)
+        for number in range(QUERIES)
+    ]
+    return World([Concept(corpus.thing(place), kind=False) for place in places], lessons, [], queries)
+
+
 def _angle(random: Random, turned: float) -> float:
     return pick(random, [90, 180, 270, random.uniform(0, 360)]) if random.random() < turned else 0

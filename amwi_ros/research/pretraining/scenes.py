@@ -60,8 +60,13 @@ def pick[T](random: Random, options: list[T]) -> T:
     return options[random.integers(len(options))]
 
 
-def view_of(scene: Scene, size: Size, random: Random, focus: int | None = None, degrees: float = 0) -> Scene:
-    """Return the scene from another distance and angle, with the instance `focus`, if any, in sight."""
+def view_of(
+    scene: Scene, size: Size, random: Random, focus: int | None = None, degrees: float = 0, nearest: float = 2.6
+) -> Scene:
+    """Return the scene from another distance and angle, with the instance `focus`, if any, in sight.
+
+    `nearest` is the most that it is enlarged for that.
+    """
     source, target = np.array(scene.instances.shape[::-1]), np.array(size[::-1])
     widest, centre, extent = (target / source).max(), source / 2, np.zeros(2)
     scale = widest * log_uniform(random, 1, 1.7)
@@ -69,7 +74,7 @@ def view_of(scene: Scene, size: Size, random: Random, focus: int | None = None, 
         left, top, *spans = cv2.boundingRect((scene.instances == focus).view(np.uint8))
         extent = np.maximum(spans, 1)
         centre = np.array([left, top]) + extent / 2
-        scale = np.clip(random.uniform(0.15, 1.05) * (target / extent).min(), widest, 2.6)
+        scale = np.clip(random.uniform(0.15, 1.05) * (target / extent).min(), widest, max(widest, nearest))
     reach = target / 2 / scale
     centre = np.clip(centre + random.uniform(-0.8, 0.8, 2) * np.abs(reach - extent / 2), reach, source - reach)
     linear = _distortion(random, scale, degrees + random.normal(0, 4) * (random.random() < 0.4), 0.1)
