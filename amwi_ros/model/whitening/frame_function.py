@@ -16,7 +16,7 @@ from amwi_ros.model.whitening.prior import cells_of
 from amwi_ros.model.whitening.view import FINE, View
 from amwi_ros.runtime.cuda import Replayed
 
-FIRST_ODDS = 0.3  # added to the logit of an instance's score; chosen on the development split
+FIRST_ODDS = -0.1  # added to the logit of an instance's score: a wrong object costs more than a missed one
 
 
 class Found(NamedTuple):
