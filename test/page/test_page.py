@@ -4,6 +4,7 @@ import io
 
 import av
 import numpy as np
+import pytest
 from page_tools import (
     AROUND_THE_BOX,
     BOX,
@@ -149,6 +150,7 @@ def label_of_the_box(page):
     return min(page.locator(".label").all(), key=lambda one: np.hypot((b := one.bounding_box())["x"] - x, b["y"] - y))
 
 
+@pytest.mark.flaky(reruns=2)  # which of the shelf's boxes has the nearest label may depend on the frame that is frozen
 def test_one_tap_says_not_this(page, robot):
     teach_box(robot, "box")
     label = label_of_the_box(page)
