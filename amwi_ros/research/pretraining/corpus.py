@@ -17,11 +17,8 @@ from amwi_ros.research.pretraining.scenes import NOTHING, UNSURE, Piece, Random,
 
 FIRST_KIND = 1000  # the categories from here on are clusters of unnamed regions
 PLAIN = FIRST_KIND - 1  # the category of surfaces that are painted, not photographed
-TYPICAL, NEAR, SAME = (
-    0.55,
-    0.35,
-    0.65,
-)  # cosines: of a region to its cluster, and of clusters that may be, or are, one kind
+TYPICAL = 0.55  # the least cosine of a region to its cluster
+NEAR, SAME = 0.35, 0.65  # cosines of two clusters that may be one kind, and of two that are
 LEAST_SHOWN, LEAST_CUT, LEAST_CORE = 900, 2000, 40  # pixels
 LEAST_UNNAMED = 3000  # smaller regions are mostly scraps of a wall or a floor
 
